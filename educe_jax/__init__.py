@@ -1,0 +1,1 @@
+"""EDUCE and rationale models in JAX."""

@@ -1,0 +1,48 @@
+"""Labelled examples, in the one form that every source of data produces."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from jaxtyping import Int, Real
+
+# Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
+Annotation = Mapping[str, Sequence[tuple[int, int]]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    """One split of a data set.
+
+    Attributes:
+        inputs: Untouched texts, or paths of photos.
+        targets: One-hot or multi-hot rows (uint8), or values in the user's units (float64).
+        annotations: Human marks on each text. They are for evaluation only.
+    """
+
+    inputs: Sequence[str]
+    targets: Real[np.ndarray, "examples labels"]
+    annotations: Sequence[Annotation] | None = None
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: Int[np.ndarray, " rows"]) -> "Examples":
+        marks = None if self.annotations is None else [self.annotations[row] for row in rows]
+        return Examples([self.inputs[row] for row in rows], self.targets[rows], marks)
+
+
+@dataclasses.dataclass(frozen=True)
+class Corpus:
+    """A data set ready to train on.
+
+    Attributes:
+        task: `classes`, `multilabel`, `regression`, or `ratings` (regression within 0 to 1).
+        labels: The name of each column of the targets.
+    """
+
+    task: str
+    labels: tuple[str, ...]
+    train: Examples
+    validation: Examples
+    test: Examples | None = None

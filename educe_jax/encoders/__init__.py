@@ -1,0 +1,1 @@
+"""Encoders: a text or an image in, one state per position out."""

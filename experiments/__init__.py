@@ -1,0 +1,1 @@
+"""Programs and recipes. Run them with `python -m experiments.NAME`."""
