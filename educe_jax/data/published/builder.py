@@ -30,7 +30,7 @@ class _LocalInfo(tfds.core.DatasetInfo):
         """Some releases of tfds would look every new data set up on Google Cloud Storage."""
 
 
-class PublishedSet(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class PublishedSet(tfds.core.GeneratorBasedBuilder):
     """The splits that `source` reads from `paths`, in their order, as array records."""
 
     # Raise this when a reader or a split changes, or caches will serve the old rows.
@@ -64,6 +64,10 @@ class PublishedSet(tfds.core.GeneratorBasedBuilder, skip_registration=True):
             annotation = json.dumps(examples.annotations[row]) if examples.annotations else ""
             yield row, {"text": text, "targets": targets, "annotation": annotation}
 
+    def prepare(self) -> None:
+        offline = tfds.download.DownloadConfig(try_download_gcs=False)
+        self.download_and_prepare(download_config=offline)
+
     def read(self, split: str) -> Examples:
         """A whole split. Parsing the records here is far faster than tfds's general decoder."""
         records = self.as_data_source(
@@ -85,8 +89,7 @@ def load(source: Source, paths: Sequence[Path]) -> Corpus:
         folder = cache_dir("prepared") / f"{source.folder}-{_fingerprint(source, paths)}"
         with filelock.FileLock(f"{folder}.lock"), _quiet():
             builder = PublishedSet(source, paths, folder)
-            offline = tfds.download.DownloadConfig(try_download_gcs=False)
-            builder.download_and_prepare(download_config=offline)
+            builder.prepare()
             return Corpus(source.task, source.labels, *map(builder.read, _SPLITS))
     except OSError as error:
         raise UserError(f"Could not prepare {source.title}: {error}") from error
