@@ -1,0 +1,1 @@
+"""EDUCE: excerpts, presence, losses, gradient estimators and the model that joins them."""

@@ -1,0 +1,91 @@
+"""Two estimators of one objective, for one text:
+
+    E over excerpts s and presences z of  output_loss(z) + sum_c z_c cost_c(s_c)
+
+With cost = lambda * concept_loss this is Equation 5, and with a constant cost Equation 6.
+Each returns a number whose value estimates the objective and whose gradient is the estimator's.
+"""
+
+import chex
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from educe_jax.concepts import losses
+from educe_jax.concepts.excerpts import Excerpts, PerExcerpt, by_concept, expectation
+from educe_jax.interface import Scalar
+
+MAX_ENUMERATED = 12
+
+
+def exact(
+    key: PRNGKeyArray,
+    excerpts: Excerpts,
+    cost: PerExcerpt,
+    output_loss: losses.OutputLoss,
+    samples: int,
+) -> Scalar:
+    """Sums over all excerpts, and over all presences up to 12 concepts. Beyond, it draws them."""
+    chex.assert_equal_shape([excerpts.log_prob, cost])
+    q = losses.presence_probability(excerpts)
+    expected_cost = expectation(excerpts, jax.nn.sigmoid(excerpts.presence_logit) * cost).sum()
+    if len(q) <= MAX_ENUMERATED:
+        return losses.enumerated_output_loss(output_loss, q) + expected_cost
+    return losses.sampled_output_loss(key, output_loss, q, samples) + expected_cost
+
+
+def score_function(
+    key: PRNGKeyArray,
+    excerpts: Excerpts,
+    cost: PerExcerpt,
+    output_loss: losses.OutputLoss,
+    samples: int,
+    reinforce_weight: float,
+    running_mean: Scalar,
+) -> Scalar:
+    """Equation 7: (1 - r) grad L + r (L - b) grad log p(s), straight through the presences."""
+    chex.assert_equal_shape([excerpts.log_prob, cost])
+    excerpt_key, presence_key = jax.random.split(key)
+    drawn = draw_excerpts(excerpt_key, excerpts, samples)
+    has_words = excerpts.width[0, 0, 0] > 0
+
+    def of_drawn(values: PerExcerpt) -> Float[Array, "samples concepts"]:
+        return jnp.take_along_axis(by_concept(values), drawn, axis=1).T
+
+    presence = jax.nn.sigmoid(of_drawn(excerpts.presence_logit)) * has_words
+    z = jax.random.bernoulli(presence_key, presence) + losses.gradient_only(presence)
+    loss = output_loss(z) + jnp.sum(z * of_drawn(cost), axis=1)
+    reinforce = reinforce_term(loss, of_drawn(excerpts.log_prob), running_mean)
+    direct = jax.lax.stop_gradient(loss) + (1 - reinforce_weight) * losses.gradient_only(loss)
+    return direct.mean() + reinforce_weight * reinforce
+
+
+def reinforce_term(
+    loss: Float[Array, " samples"], log_prob: Float[Array, "samples choices"], running_mean: Scalar
+) -> Scalar:
+    """Zero, with gradient mean((L - b) grad log p). Given several samples, b is the others' mean."""
+    others = len(loss) - 1
+    baseline = (loss.sum() - loss) / others if others else running_mean
+    advantage = jax.lax.stop_gradient(loss - baseline)
+    return jnp.mean(advantage * losses.gradient_only(log_prob).sum(axis=1))
+
+
+def draw_excerpts(
+    key: PRNGKeyArray, excerpts: Excerpts, samples: int
+) -> Int[Array, "concepts samples"]:
+    """Draws a start and then a stop. Returns indices into `by_concept`."""
+    prob = jax.lax.stop_gradient(excerpts.prob)
+    _, concepts, words = prob.shape
+    for_start, for_stop = jax.random.uniform(key, (2, concepts, samples))
+    start = _invert_cdf(prob.sum(axis=0)[:, None], for_start)
+    given_start = jnp.take_along_axis(prob, start[None], axis=2).transpose(1, 2, 0)
+    return _invert_cdf(given_start, for_stop) * words + start
+
+
+def _invert_cdf(weights: Float[Array, "... choices"], uniform: Float[Array, "..."]) -> Array:
+    """Unlike Gumbel noise, takes one random number a draw, however much padding there is."""
+    cumulative = jnp.cumsum(weights, axis=-1)
+    index = jnp.sum(cumulative <= uniform[..., None] * cumulative[..., -1:], axis=-1)
+    # Rounding must not carry a draw into the padding.
+    last_possible = jnp.max(jnp.arange(weights.shape[-1]) * (weights > 0), axis=-1)
+    return jnp.minimum(index, last_possible)

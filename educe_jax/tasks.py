@@ -1,0 +1,158 @@
+"""What is predicted: each kind of target's loss, link and scores."""
+
+import abc
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Real
+from scipy import special
+
+Logits = Float[np.ndarray, "examples labels"]
+Targets = Real[np.ndarray, "examples labels"]
+PerLabel = Float[np.ndarray, " labels"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Task(abc.ABC):
+    @abc.abstractmethod
+    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        """One example's loss, for each row of logits."""
+
+    @abc.abstractmethod
+    def link(self, logits: Logits) -> Logits:
+        """Probabilities, or predicted values."""
+
+    @abc.abstractmethod
+    def prior(self, targets: Targets) -> PerLabel:
+        """The best logits for a model that reads nothing."""
+
+    @abc.abstractmethod
+    def scores(self, logits: Logits, targets: Targets, thresholds: PerLabel) -> dict[str, float]:
+        """The figures reported for a split."""
+
+    @abc.abstractmethod
+    def criterion(self, logits: Logits, targets: Targets) -> float:
+        """The figure that selects a model. Higher is better."""
+
+    def thresholds(self, logits: Logits, targets: Targets) -> PerLabel:
+        """The logit above which each label applies, where labels are decided one by one."""
+        return np.zeros(targets.shape[1])
+
+    def units(self, targets: Targets) -> tuple[PerLabel, PerLabel]:
+        """The offset and scale that take the network's outputs to logits."""
+        return np.zeros(targets.shape[1]), np.ones(targets.shape[1])
+
+
+class Labelling(Task):
+    """A task whose predictions are labels."""
+
+    @abc.abstractmethod
+    def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
+        """Which labels are predicted."""
+
+    def scores(self, logits: Logits, targets: Targets, thresholds: PerLabel) -> dict[str, float]:
+        predicted, true = self.decide(logits, thresholds), targets.astype(bool)
+        mentions = predicted.sum(0) + true.sum(0)
+        f1 = 2 * (predicted & true).sum(0)[mentions > 0] / mentions[mentions > 0]
+        return {"accuracy": float((predicted == true).all(1).mean()), "macro_f1": float(f1.mean())}
+
+
+class Classes(Labelling):
+    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        # In this form the normaliser is computed once for logits that examples share.
+        return jax.nn.logsumexp(logits, axis=-1) - jnp.sum(logits * target, axis=-1)
+
+    def link(self, logits: Logits) -> Logits:
+        return special.softmax(logits, axis=-1)
+
+    def prior(self, targets: Targets) -> PerLabel:
+        log_counts = np.log(targets.sum(0) + 1.0)
+        return log_counts - log_counts.mean()
+
+    def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
+        return np.arange(logits.shape[1]) == logits.argmax(1)[:, None]
+
+    def criterion(self, logits: Logits, targets: Targets) -> float:
+        return float(np.mean(logits.argmax(1) == targets.argmax(1)))
+
+
+class MultiLabel(Labelling):
+    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        return jax.nn.softplus(logits).sum(-1) - jnp.sum(logits * target, axis=-1)
+
+    def link(self, logits: Logits) -> Logits:
+        return special.expit(logits)
+
+    def prior(self, targets: Targets) -> PerLabel:
+        return special.logit((targets.sum(0) + 1.0) / (len(targets) + 2))
+
+    def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
+        return logits > thresholds
+
+    def thresholds(self, logits: Logits, targets: Targets) -> PerLabel:
+        return np.array([_best_f1_cut(*label) for label in zip(logits.T, targets.T, strict=True)])
+
+    def criterion(self, logits: Logits, targets: Targets) -> float:
+        return self.scores(logits, targets, self.thresholds(logits, targets))["macro_f1"]
+
+
+class Regression(Task):
+    """Values in any units. The network learns them standardised."""
+
+    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        return jnp.mean((logits - target) ** 2, axis=-1)
+
+    def link(self, logits: Logits) -> Logits:
+        return logits
+
+    def prior(self, targets: Targets) -> PerLabel:
+        return targets.mean(0)
+
+    def units(self, targets: Targets) -> tuple[PerLabel, PerLabel]:
+        spread = targets.std(0)
+        return targets.mean(0), np.where(spread > 0, spread, 1.0)
+
+    def scores(self, logits: Logits, targets: Targets, thresholds: PerLabel) -> dict[str, float]:
+        return {"mse": -self.criterion(logits, targets)}
+
+    def criterion(self, logits: Logits, targets: Targets) -> float:
+        return -float(np.mean((self.link(logits) - targets) ** 2))
+
+
+class Ratings(Regression):
+    """Values from 0 to 1, through a sigmoid, as both papers model Beer."""
+
+    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        return super().loss(jax.nn.sigmoid(logits), target)
+
+    def link(self, logits: Logits) -> Logits:
+        return special.expit(logits)
+
+    def prior(self, targets: Targets) -> PerLabel:
+        return special.logit(targets.mean(0).clip(0.01, 0.99))
+
+    def units(self, targets: Targets) -> tuple[PerLabel, PerLabel]:
+        return Task.units(self, targets)
+
+
+TASKS: dict[str, Task] = {
+    "classes": Classes(),
+    "multilabel": MultiLabel(),
+    "regression": Regression(),
+    "ratings": Ratings(),
+}
+
+
+def _best_f1_cut(
+    logits: Float[np.ndarray, " examples"], true: Real[np.ndarray, " examples"]
+) -> float:
+    """The threshold of highest F1, midway between two distinct logits: concepts make many ties."""
+    values, level = np.unique(logits, return_inverse=True)
+    if not true.any():
+        return max(0.0, float(values[-1]) + 1)
+    predicted_from = np.cumsum(np.bincount(level)[::-1])[::-1]
+    hits_from = np.cumsum(np.bincount(level, true)[::-1])[::-1]
+    best = np.argmax(hits_from / (predicted_from + true.sum()))
+    return float(values[best - 1 : best + 1].mean() if best else values[0] - 1)

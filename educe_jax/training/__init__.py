@@ -1,0 +1,1 @@
+"""The training step, loop and checkpoints. Nothing here knows a particular model."""
