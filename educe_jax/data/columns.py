@@ -36,6 +36,7 @@ def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int
             found = ", ".join(f"{n}: {name[:40]!r}" for n, name in enumerate(names[:50], 1))
             raise UserError(
                 f"{path} has {problem} {part!r}. Set {flag} to a name or number from: {found}."
+                + (" To split that column, set --separator." if len(names) == 1 else "")
             )
     return positions
 

@@ -28,7 +28,10 @@ def detect_encoding(path: Path) -> str:
         if file.read(1) == b"\0":  # The other half of a UTF-16 line end.
             sample += b"\0"
     match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        sample,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=0.5,  # The default takes French with many accents for noise.
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text: set --encoding.")
@@ -86,10 +89,12 @@ def read_rows(
 
 
 def _separator(path: Path, sample: list[str]) -> str:
-    # Commas in a .txt or .tsv file, or under the lone header "text", are prose.
-    is_prose = path.suffix.lower() != ".csv" or sample[0].strip().lower() == "text"
-    marks = "\t" if is_prose else ",;\t|"
-    lines = _layout("".join(sample), marks)
+    text, suffix = "".join(sample), path.suffix.lower()
+    # Commas are prose in a .txt file, under the lone header "text", and in a .tsv file
+    # unless it is a misnamed CSV: no tab anywhere, and no sentence in its first line.
+    is_prose = suffix == ".txt" or (suffix == ".tsv" and ("\t" in text or " " in sample[0]))
+    marks = "\t" if is_prose or sample[0].strip().lower() == "text" else ",;\t|"
+    lines = _layout(text, marks)
     # A separator stands in the first row or, below a title, in nearly all rows.
     late = lines[len(lines) // 2 :]
     marks = "".join(

@@ -90,6 +90,8 @@ def test_folder(tmp_path):
         ("a.csv", "text,x\nb,y\n", {"text_column": "1", "header": False}, ["text", "b"]),
         ("a.csv", "foo,bar\nb,y\n", {"text_column": "1", "header": True}, ["b"]),
         ("a.csv", 'id,"Why, then?"\n1,so\n', {"text_column": "Why, then?"}, ["so"]),
+        ("a.tsv", "id;text\n1;a, b\n", {}, ["a, b"]),
+        ("a.tsv", 'text\n"a ""b"""\nc, d\n', {}, ['a "b"', "c, d"]),
         ("a.csv", "text:n\na,b:1\n", {"separator": ":"}, ["a,b"]),
         ("a.csv", "text\n日本\n".encode("shift_jis"), {"encoding": "shift_jis"}, ["日本"]),
         ("a.tsv", 'text\tn\n"Hi" I said\t1\n"Yes"\t2\n', {}, ['"Hi" I said', '"Yes"']),
