@@ -80,7 +80,7 @@ class Settings(Options):
     patience: int = option(
         0, "Stop after this many epochs without a better model; 0 for never.", low=0
     )
-    batch_size: int = option(64, "Most examples in a step, over all devices.", low=1)
+    batch_size: int | None = option(None, "Most examples in a step, over all devices.", low=1)
     learning_rate: float = option(2e-3, "Adam's rate for the encoder.", low=0)
     head_learning_rate: float = option(1e-2, "Adam's rate for alpha, theta and delta.", low=0)
     cosine_decay: bool = option(True, "Let the learning rates fall to zero.")

@@ -62,7 +62,7 @@ class Labelling(Task):
 class Classes(Labelling):
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
         # In this form the normaliser is computed once for logits that examples share.
-        return jax.nn.logsumexp(logits, axis=-1) - jnp.sum(logits * target, axis=-1)
+        return jax.nn.logsumexp(logits, axis=-1) - _dot(logits, target)
 
     def link(self, logits: Logits) -> Logits:
         return special.softmax(logits, axis=-1)
@@ -80,7 +80,7 @@ class Classes(Labelling):
 
 class MultiLabel(Labelling):
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        return jax.nn.softplus(logits).sum(-1) - jnp.sum(logits * target, axis=-1)
+        return jax.nn.softplus(logits).sum(-1) - _dot(logits, target)
 
     def link(self, logits: Logits) -> Logits:
         return special.expit(logits)
@@ -143,6 +143,10 @@ TASKS: dict[str, Task] = {
     "regression": Regression(),
     "ratings": Ratings(),
 }
+
+
+def _dot(logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+    return jnp.matmul(logits, target, precision="highest")
 
 
 def _best_f1_cut(

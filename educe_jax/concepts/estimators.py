@@ -17,6 +17,8 @@ from educe_jax.interface import Scalar
 
 MAX_ENUMERATED = 12
 
+Uniform = Float[Array, "concepts samples"]
+
 
 def exact(
     key: PRNGKeyArray,
@@ -45,15 +47,15 @@ def score_function(
 ) -> Scalar:
     """Equation 7: (1 - r) grad L + r (L - b) grad log p(s), straight through the presences."""
     chex.assert_equal_shape([excerpts.log_prob, cost])
-    excerpt_key, presence_key = jax.random.split(key)
-    drawn = draw_excerpts(excerpt_key, excerpts, samples)
+    noise = losses.uniform(key, 3, cost.shape[1], samples)
+    drawn = draw_excerpts(excerpts, noise[0], noise[1])
     has_words = excerpts.width[0, 0, 0] > 0
 
     def of_drawn(values: PerExcerpt) -> Float[Array, "samples concepts"]:
         return jnp.take_along_axis(by_concept(values), drawn, axis=1).T
 
     presence = jax.nn.sigmoid(of_drawn(excerpts.presence_logit)) * has_words
-    z = jax.random.bernoulli(presence_key, presence) + losses.gradient_only(presence)
+    z = (presence > noise[2].T) + losses.gradient_only(presence)
     loss = output_loss(z) + jnp.sum(z * of_drawn(cost), axis=1)
     reinforce = reinforce_term(loss, of_drawn(excerpts.log_prob), running_mean)
     direct = jax.lax.stop_gradient(loss) + (1 - reinforce_weight) * losses.gradient_only(loss)
@@ -71,15 +73,13 @@ def reinforce_term(
 
 
 def draw_excerpts(
-    key: PRNGKeyArray, excerpts: Excerpts, samples: int
+    excerpts: Excerpts, for_start: Uniform, for_stop: Uniform
 ) -> Int[Array, "concepts samples"]:
     """Draws a start and then a stop. Returns indices into `by_concept`."""
     prob = jax.lax.stop_gradient(excerpts.prob)
-    _, concepts, words = prob.shape
-    for_start, for_stop = jax.random.uniform(key, (2, concepts, samples))
     start = _invert_cdf(prob.sum(axis=0)[:, None], for_start)
     given_start = jnp.take_along_axis(prob, start[None], axis=2).transpose(1, 2, 0)
-    return _invert_cdf(given_start, for_stop) * words + start
+    return _invert_cdf(given_start, for_stop) * prob.shape[2] + start
 
 
 def _invert_cdf(weights: Float[Array, "... choices"], uniform: Float[Array, "..."]) -> Array:

@@ -84,7 +84,7 @@ def _widths(
 
 def _shifts(values: PerWord, count: int) -> list[PerWord]:
     """values[k + shift] for each shift. Slices, as a gather's gradient is a slow scatter."""
-    padded = jnp.pad(values, ((0, 0), (0, count - 1)))
+    padded = jax.lax.optimization_barrier(jnp.pad(values, ((0, 0), (0, count - 1))))
     return [padded[:, shift : shift + values.shape[1]] for shift in range(count)]
 
 

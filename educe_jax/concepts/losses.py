@@ -1,5 +1,6 @@
 """The terms of EDUCE's objective, for one text."""
 
+import math
 from collections.abc import Callable
 
 import chex
@@ -43,7 +44,9 @@ def enumerated_output_loss(output_loss: OutputLoss, q: PerConcept) -> Scalar:
     half = len(q) // 2
     losses = output_loss(jnp.asarray(_patterns(len(q)), q.dtype)).reshape(2**half, -1)
     # The halves of z are independent, so only 2 * 2^(C/2) probabilities are needed.
-    return jnp.sum(_pattern_probs(q[:half])[:, None] * losses * _pattern_probs(q[half:]))
+    return jnp.einsum(
+        "a,ab,b", _pattern_probs(q[:half]), losses, _pattern_probs(q[half:]), precision="highest"
+    )
 
 
 def sampled_output_loss(
@@ -51,11 +54,16 @@ def sampled_output_loss(
 ) -> Scalar:
     """Unbiased in value and gradient, through d/dq_c = E[loss(z_c = 1) - loss(z_c = 0)]."""
     chex.assert_rank(q, 1)
-    z = jax.random.bernoulli(key, q, (samples, len(q))).astype(q.dtype)
+    z = (uniform(key, samples, len(q)) < q).astype(q.dtype)
     losses = output_loss(z)
     flipped = output_loss(jnp.abs(z[:, None] - jnp.eye(len(q))))
     slope = jnp.mean((flipped - losses[:, None]) * (1 - 2 * z), axis=0)
     return losses.mean() + jnp.sum(gradient_only(q) * jax.lax.stop_gradient(slope))
+
+
+def uniform(key: PRNGKeyArray, *shape: int) -> Array:
+    """Drawn flat: XLA unrolls short inner axes, which made a step compile twice as slowly."""
+    return jax.random.uniform(key, (math.prod(shape),)).reshape(shape)
 
 
 def gradient_only(x: Array) -> Array:
@@ -69,7 +77,5 @@ def _patterns(concepts: int) -> np.ndarray:
 
 
 def _pattern_probs(q: PerConcept) -> Float[Array, " patterns"]:
-    probs = jnp.ones(1, q.dtype)
-    for q_c in q:
-        probs = jnp.outer(probs, jnp.stack([1 - q_c, q_c])).ravel()
-    return probs
+    factors = jnp.where(_patterns(len(q)).T, q[:, None], 1 - q[:, None])
+    return math.prod(factors, start=jnp.ones(2 ** len(q)))

@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from educe_jax.concepts.estimators import draw_excerpts
 from educe_jax.concepts.excerpts import Excerpts, WordScores, by_concept
+from educe_jax.concepts.losses import uniform
 from educe_jax.encoders import text
 from educe_jax.encoders.projection import project
 from educe_jax.interface import Concepts, Params, Words
@@ -52,14 +53,27 @@ def output_logits(head: Params, z: Float[Array, "... concepts"]) -> Float[Array,
     return jnp.matmul(z, head["output"], precision="highest") + head["base"]
 
 
+def keep_concepts(params: Params, kept: list[int]) -> Params:
+    """The parameters of a network with only these concepts."""
+    head, pointers = params["head"], params["pointers"]["kernel"]
+    stops = [len(head["output"]) + concept for concept in kept]
+    head = {
+        "presence": head["presence"][:, kept],
+        "concept": head["concept"][:, kept],
+        "output": head["output"][kept],
+        "base": head["base"],
+    }
+    return {**params, "head": head, "pointers": {"kernel": pointers[:, kept + stops]}}
+
+
 def choose_concepts(excerpts: Excerpts, key: PRNGKeyArray | None = None) -> Concepts:
     """Steps 1 and 2: the likeliest excerpts and presences, or, given a key, a draw."""
     if key is None:
         chosen, noise = by_concept(excerpts.log_prob).argmax(axis=1), jnp.zeros(())
     else:
-        excerpt_key, presence_key = jax.random.split(key)
-        chosen = draw_excerpts(excerpt_key, excerpts, 1)[:, 0]
-        noise = jax.random.logistic(presence_key, chosen.shape)
+        draws = uniform(key, 3, excerpts.log_prob.shape[1], 1)
+        chosen = draw_excerpts(excerpts, draws[0], draws[1])[:, 0]
+        noise = jax.scipy.special.logit(draws[2, :, 0])
     row, start = jnp.divmod(chosen, excerpts.log_prob.shape[2])
     concept, width = jnp.arange(len(chosen)), excerpts.width[row, 0, start]
     present = (excerpts.presence_logit[row, concept, start] > noise) & (width > 0)

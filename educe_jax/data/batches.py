@@ -11,9 +11,9 @@ from jaxtyping import Float, Int
 
 from educe_jax.data.encoded import Encoded
 
-MAX_BUCKETS = 4
+MAX_BUCKETS = 3
 # A further batch shape is worth its compilation only if it saves this many padded words an epoch.
-_WORDS_PER_BUCKET = 60_000
+_WORDS_PER_BUCKET = 120_000
 
 
 class Dispatch(NamedTuple):
@@ -61,19 +61,34 @@ class Batches:
     def steps_per_epoch(self) -> int:
         return sum(bucket.dispatches * bucket.steps for bucket in self.buckets)
 
-    def epoch(
-        self, epoch: int, devices: int = 1, own: slice = slice(None), skip: int = 0
-    ) -> Iterator[Dispatch]:
-        """Every example once. Batches are filled to a multiple of `devices`, then cut to `own`."""
+    @property
+    def dispatches_per_epoch(self) -> int:
+        return sum(bucket.dispatches for bucket in self.buckets)
+
+    def epoch(self, epoch: int, devices: int = 1, skip: int = 0) -> Iterator[Dispatch]:
+        """Every example once, in batches filled up to a multiple of `devices`."""
         rng = np.random.default_rng([self.seed, epoch])
-        size = padded_size(self.batch_size, devices)
-        plan = [(b.width, examples) for b in self.buckets for examples in _deal(b, size, rng)]
+        plan = [
+            (examples, b.width) for b in self.buckets for examples in self._deal(b, devices, rng)
+        ]
         for position, index in list(enumerate(rng.permutation(len(plan))))[skip:]:
-            width, examples = plan[index]
-            dispatch = self._dispatch(
-                examples, width, np.random.default_rng([self.seed, epoch, position, 1])
+            yield self._dispatch(
+                *plan[index], np.random.default_rng([self.seed, epoch, position, 1])
             )
-            yield Dispatch(*(part[:, own] for part in dispatch))
+
+    def samples(self, devices: int) -> list[Dispatch]:
+        """A dispatch of each shape."""
+        rng = np.random.default_rng(0)
+        return [self._dispatch(self._deal(b, devices, rng)[0], b.width, rng) for b in self.buckets]
+
+    def _deal(
+        self, bucket: Bucket, devices: int, rng: np.random.Generator
+    ) -> Int[np.ndarray, "dispatches steps batch"]:
+        """Deals the examples out like cards, so that every step has nearly a full batch."""
+        size = math.ceil(self.batch_size / devices) * devices
+        slots = np.full(size * bucket.dispatches * bucket.steps, -1, np.int32)
+        slots[: len(bucket.examples)] = rng.permutation(bucket.examples)
+        return slots.reshape(size, -1).T.reshape(bucket.dispatches, bucket.steps, size)
 
     def _bucket(self, width: int, examples: np.ndarray) -> Bucket:
         steps = math.ceil(len(examples) / self.batch_size)
@@ -96,10 +111,6 @@ class Batches:
         return Dispatch(ids, lengths, targets, weights.astype(np.float32), examples)
 
 
-def padded_size(batch_size: int, devices: int) -> int:
-    return math.ceil(batch_size / devices) * devices
-
-
 def bucket_widths(lengths: Int[np.ndarray, " examples"]) -> list[int]:
     """The multiples of 4 that leave the least padding, by dynamic programming."""
     widths, counts = np.unique(np.maximum(-(-lengths // 4), 1) * 4, return_counts=True)
@@ -112,12 +123,3 @@ def bucket_widths(lengths: Int[np.ndarray, " examples"]) -> list[int]:
             if split.min() < cost[last]:
                 cost[last], plans[last] = split.min(), [*plans[split.argmin()], int(widths[last])]
     return plans[-1]
-
-
-def _deal(
-    bucket: Bucket, size: int, rng: np.random.Generator
-) -> Int[np.ndarray, "dispatches steps batch"]:
-    """Deals the examples out like cards, so that every step has nearly a full batch."""
-    slots = np.full(size * bucket.dispatches * bucket.steps, -1, np.int32)
-    slots[: len(bucket.examples)] = rng.permutation(bucket.examples)
-    return slots.reshape(size, -1).T.reshape(bucket.dispatches, bucket.steps, size)

@@ -22,6 +22,7 @@ from educe_jax.errors import UserError
 
 # Tables are scaled to GloVe's typical length, so that one learning rate suits them all.
 NORM = 6.5
+_TABLE_FILE = "vectors.safetensors"
 _TABLE_NAMES = (
     "word_embeddings.weight",
     "wte.weight",
@@ -63,8 +64,9 @@ class PieceVectors:
                 )
         return vectors, (counts > 0) & (counts <= [len(word) // 2 + 1 for word in words])
 
-    def files(self) -> dict[str, bytes]:
-        return {**_table_file(self.table), "tokenizer.json": self.tokenizer.to_str().encode()}
+    def save(self, folder: Path) -> None:
+        (folder / _TABLE_FILE).write_bytes(safetensors.numpy.save({"table": self.table}))
+        (folder / "tokenizer.json").write_bytes(self.tokenizer.to_str().encode())
 
     @functools.cached_property
     def _special(self) -> frozenset[int]:
@@ -92,8 +94,9 @@ class ListedVectors:
             vectors[missing] = 0.3 * spelling_vector(words[missing], self.table.shape[1])
         return vectors, rows >= 0
 
-    def files(self) -> dict[str, bytes]:
-        return {**_table_file(self.table), "words.json": json.dumps(list(self.rows)).encode()}
+    def save(self, folder: Path) -> None:
+        (folder / _TABLE_FILE).write_bytes(safetensors.numpy.save({"table": self.table}))
+        (folder / "words.json").write_text(json.dumps(list(self.rows)))
 
 
 WordVectors = PieceVectors | ListedVectors
@@ -110,12 +113,12 @@ def load_vectors(source: str, training_words: Collection[str]) -> WordVectors:
     return _pieces(_scaled(_token_table(hub.fetch(source, "model.safetensors"))), definition)
 
 
-def restore_vectors(files: Mapping[str, bytes]) -> WordVectors:
-    """The inverse of `files()`."""
-    table = safetensors.numpy.load(files["vectors.safetensors"])["table"]
-    if "tokenizer.json" in files:
-        return _pieces(table, files["tokenizer.json"])
-    return _listed(table, json.loads(files["words.json"]))
+def restore_vectors(folder: Path) -> WordVectors:
+    """The inverse of `save`."""
+    table = safetensors.numpy.load_file(folder / _TABLE_FILE)["table"]
+    if (folder / "tokenizer.json").exists():
+        return _pieces(table, (folder / "tokenizer.json").read_bytes())
+    return _listed(table, json.loads((folder / "words.json").read_bytes()))
 
 
 def spelling_vector(word: str, dimension: int) -> Float[np.ndarray, " dimension"]:
@@ -148,7 +151,3 @@ def _pieces(table: Table, definition: bytes) -> PieceVectors:
 
 def _listed(table: Table, words: Sequence[str]) -> ListedVectors:
     return ListedVectors(table, {word: row for row, word in enumerate(words)})
-
-
-def _table_file(table: Table) -> dict[str, bytes]:
-    return {"vectors.safetensors": safetensors.numpy.save({"table": table})}

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +11,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.data.batches import Batches, Dispatch, padded_size
+from educe_jax.data.batches import Batches, Dispatch
 from educe_jax.interface import Batch, Metrics, Model, Params, Schedule, State, Words
 from educe_jax.settings import Settings
 
@@ -58,7 +59,8 @@ def initial_state(
     @jax.jit
     def build(seed: Array, base: Array) -> TrainState:
         words = Words(jnp.zeros((1, dimension)), jnp.zeros((1, 4), int), jnp.zeros(1, int))
-        params, model_state = model.init(jax.random.key(seed), words, base)
+        key = jax.random.key(seed, impl="philox4x32")  # Compiles in half the default's time.
+        params, model_state = model.init(key, words, base)
         return TrainState(jnp.zeros((), int), params, model_state, optimizer.init(params))
 
     return to_host(build(np.int32(seed), base.astype(np.float32)))
@@ -113,14 +115,35 @@ def _step(
     }
 
 
+def compile_steps(
+    steps: Any, state: TrainState, table: Array, seed: Array, batches: Batches
+) -> dict[int, Callable]:
+    """An executable for each batch width, compiled side by side, as XLA uses just one core."""
+    requests = np.zeros((jax.local_device_count(), 2), np.int32)
+    with ThreadPoolExecutor() as pool:
+        pending = {
+            dispatch.ids.shape[-1]: pool.submit(
+                steps.lower(state, table, seed, _local_share(dispatch), requests).compile
+            )
+            for dispatch in batches.samples(jax.device_count())
+        }
+    return {width: executable.result() for width, executable in pending.items()}
+
+
 def device_dispatches(batches: Batches, epoch: int, skip: int = 0) -> Iterator[Dispatch]:
-    """This process's share of each global batch, with the local devices as the first axis."""
-    share = padded_size(batches.batch_size, jax.device_count()) // jax.process_count()
-    own = slice(share * jax.process_index(), share * (jax.process_index() + 1))
-    for dispatch in batches.epoch(epoch, jax.device_count(), own, skip):
-        yield Dispatch(
-            *(np.stack(np.split(part, jax.local_device_count(), axis=1)) for part in dispatch)
+    return map(_local_share, batches.epoch(epoch, jax.device_count(), skip))
+
+
+def _local_share(dispatch: Dispatch) -> Dispatch:
+    """This process's part of each global batch, with the local devices as the first axis."""
+
+    def share(part: np.ndarray) -> np.ndarray:
+        by_device = part.reshape(
+            len(part), jax.process_count(), jax.local_device_count(), -1, *part.shape[2:]
         )
+        return np.ascontiguousarray(by_device[:, jax.process_index()].swapaxes(0, 1))
+
+    return Dispatch(*map(share, dispatch))
 
 
 def replicate(tree: Any) -> Any:

@@ -1,0 +1,80 @@
+"""Chooses among the sources of labelled data: a published set, photos, or the user's files."""
+
+import dataclasses
+import importlib.resources
+from collections.abc import Sequence
+from pathlib import Path
+
+from educe_jax.data import own, photos, published, splits
+from educe_jax.data.examples import Corpus, Examples
+from educe_jax.errors import UserError
+from educe_jax.options import option
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DataOptions(own.FileOptions):
+    dataset: str | None = option(
+        None,
+        "A published set, or the demo corpus. --train_file takes its place.",
+        choices=(*published.NAMES, "photos", "demo"),
+    )
+    data_dir: str | None = option(None, "Holds the published sets. Default: download them.")
+    aspect: str = option(
+        "all", "Beer's rating to predict.", choices=("all", "appearance", "smell", "palate")
+    )
+    max_train_examples: int | None = option(None, "Train on a random subset of this size.", low=1)
+
+    def with_absolute_paths(self) -> "DataOptions":
+        names = ("data_dir", "train_file", "validation_file", "test_file")
+        paths = {
+            name: str(Path(getattr(self, name)).expanduser().absolute())
+            for name in names
+            if getattr(self, name)
+        }
+        return dataclasses.replace(self, **paths)  # type: ignore[arg-type]
+
+
+def load_corpus(options: DataOptions, seed: int, are_photos: bool = False) -> Corpus:
+    corpus = _load_photos(options) if are_photos else _load_texts(options)
+    return dataclasses.replace(
+        corpus, train=splits.subset(corpus.train, options.max_train_examples, seed)
+    )
+
+
+def load_examples(
+    path: str, options: DataOptions, task: str, labels: Sequence[str], are_photos: bool
+) -> Examples:
+    return (
+        photos.load_examples(path, labels)
+        if are_photos
+        else own.load_examples(path, options, task, labels)
+    )
+
+
+def _load_texts(options: DataOptions) -> Corpus:
+    if options.train_file:
+        return own.load_corpus(options)
+    if options.dataset == "demo":
+        demo = importlib.resources.files("educe_jax.data") / "demo.csv"
+        return own.load_corpus(dataclasses.replace(options, train_file=str(demo)))
+    if options.dataset == "photos":
+        raise UserError("Photos need a --backbone. Use --flagfile=images.flags.")
+    if not options.dataset:
+        raise UserError("Give --train_file=FILE, or a recipe such as --flagfile=agnews_fast.flags.")
+    if options.validation_file or options.test_file:
+        raise UserError(
+            "--validation_file and --test_file go with --train_file, not with --dataset."
+        )
+    return published.load(options.dataset, options.data_dir, options.aspect)
+
+
+def _load_photos(options: DataOptions) -> Corpus:
+    if options.train_file:
+        return photos.load_corpus(options.train_file, options.validation_file, options.test_file)
+    if options.dataset != "photos" or not options.data_dir:
+        raise UserError(
+            "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos and "
+            "a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
+        )
+    folder = Path(options.data_dir, "photos")
+    return photos.load_corpus(folder / "train", None, folder / "test")

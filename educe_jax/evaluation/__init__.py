@@ -1,0 +1,1 @@
+"""Scores, concept quality and faithfulness checks."""

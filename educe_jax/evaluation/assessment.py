@@ -1,0 +1,121 @@
+"""Everything measured of one model on one split, in the form that metrics.json holds."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import numpy as np
+
+from educe_jax.data.encoded import Encoded
+from educe_jax.data.examples import Examples
+from educe_jax.data.readers import TextReader
+from educe_jax.evaluation import concepts, faithfulness, keywords
+from educe_jax.evaluation.gold import Gold
+from educe_jax.explanations import Ranges, concept_ranges, selected_ranges
+from educe_jax.interface import Concepts, Decision
+from educe_jax.predictor import Predictor
+from educe_jax.tasks import Labelling, Targets
+
+_MAX_KEYWORD_TEXTS = 20_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Assessment:
+    predictor: Predictor
+    examples: Examples
+    encoded: Encoded
+
+    @functools.cached_property
+    def decision(self) -> Decision:
+        return self.predictor.decide(self.encoded)
+
+    @property
+    def label_targets(self) -> Targets | None:
+        """The targets, unless this is a regression."""
+        return self.examples.targets if isinstance(self.predictor.task, Labelling) else None
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, Any]:
+        predictor, decision = self.predictor, self.decision
+        metrics: dict[str, Any] = {
+            "examples": len(self.examples),
+            **predictor.task.scores(decision.logits, self.examples.targets, predictor.thresholds),
+            "cut_texts": int(self.encoded.cut.sum()),
+        }
+        if decision.selected is None:
+            return metrics
+        metrics["selected_fraction"] = float(
+            decision.selected.sum() / max(len(decision.selected), 1)
+        )
+        if self._gold and len(self._gold.marked) == 1 and predictor.task_name == "ratings":
+            ranges = selected_ranges(self._spans, self.encoded, decision.selected)
+            metrics |= self._gold.rationale_scores(ranges)
+        if decision.concepts is not None:
+            metrics |= self._concept_metrics(decision.concepts)
+        return metrics | {"faithfulness": faithfulness.measure(predictor, self.encoded)}
+
+    def _concept_metrics(self, found: Concepts) -> dict[str, Any]:
+        live = concepts.live(found.present, self.label_targets)
+        described = self._describe(found, live)
+        coherences = [
+            c["coherence"] for c in described if c["live"] and c.get("coherence") is not None
+        ]
+        return {
+            **concepts.usage(found.present, self.label_targets),
+            "concept_accuracy": concepts.a_posteriori_accuracy(self.encoded, found),
+            "commonest_concept_share": float(
+                found.present.sum(0).max() / max(found.present.sum(), 1)
+            ),
+            "no_evidence_fraction": float(np.mean(~found.present.any(1))),
+            "concept_overlap": concepts.overlap(found.present[:, live]),
+            "coherence": float(np.mean(coherences)) if coherences else None,
+            "concepts": described,
+        }
+
+    def _describe(self, found: Concepts, live: np.ndarray) -> list[dict[str, Any]]:
+        predictor, targets = self.predictor, self.label_targets
+        columns: dict[str, Any] = {
+            "id": range(len(live)),
+            "name": predictor.concept_names,
+            "live": live.tolist(),
+            "frequency": found.present.mean(0).tolist(),
+            "weights": self._by_label(predictor.weights),
+        }
+        if targets is not None:
+            counts = found.present.T.astype(float) @ targets
+            columns["frequency_by_label"] = self._by_label(counts / np.maximum(targets.sum(0), 1))
+        if isinstance(predictor.reader, TextReader):
+            rows = np.random.default_rng(0).permutation(len(self.examples))[:_MAX_KEYWORD_TEXTS]
+            texts = [predictor.reader.tokenizer.words(self.examples.inputs[row]) for row in rows]
+            columns["keywords"] = keywords.concept_keywords(
+                texts, Concepts(*(part[rows] for part in found))
+            )
+            columns["coherence"] = keywords.coherence(columns["keywords"], texts)
+        if self._gold:
+            ranges = concept_ranges(self._spans, found)
+            columns["gold_precision"] = [
+                self._gold.precisions(
+                    [
+                        own[c : c + 1] * bool(on[c])
+                        for own, on in zip(ranges, found.present, strict=True)
+                    ]
+                )
+                for c in columns["id"]
+            ]
+        return [
+            dict(zip(columns, values, strict=True))
+            for values in zip(*columns.values(), strict=True)
+        ]
+
+    def _by_label(self, matrix: np.ndarray) -> list[dict[str, float]]:
+        return [dict(zip(self.predictor.labels, row, strict=True)) for row in matrix.tolist()]
+
+    @functools.cached_property
+    def _gold(self) -> Gold | None:
+        marks = self.examples.annotations
+        return None if marks is None else Gold(self.examples.inputs, marks)
+
+    @functools.cached_property
+    def _spans(self) -> list[Ranges]:
+        assert isinstance(self.predictor.reader, TextReader)
+        return self.predictor.reader.spans(self.examples.inputs)

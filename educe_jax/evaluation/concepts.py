@@ -1,0 +1,96 @@
+"""How many concepts are in use, and how distinct and stable they are."""
+
+import numpy as np
+from jaxtyping import Bool, Float
+
+from educe_jax.data.encoded import Encoded
+from educe_jax.interface import Concepts
+from educe_jax.tasks import Targets
+
+Presence = Bool[np.ndarray, "examples concepts"]
+
+RAREST_LIVE, COMMONEST_LIVE = 0.01, 0.95
+_MAX_PROBED_EXCERPTS = 60_000
+
+
+def live(present: Presence, labels: Targets | None = None) -> Bool[np.ndarray, " concepts"]:
+    """Present in 1% to 95% of texts. The 1% drops to the rarest label's share, if that is less."""
+    shares = np.ones(1) if labels is None else labels.mean(0)
+    frequency = present.mean(0)
+    return (frequency >= shares[shares > 0].min(initial=RAREST_LIVE)) & (
+        frequency <= COMMONEST_LIVE
+    )
+
+
+def usage(present: Presence, labels: Targets | None = None) -> dict[str, float]:
+    return {
+        "concepts_per_text": float(present.sum(1).mean()),
+        "live_concepts": int(live(present, labels).sum()),
+    }
+
+
+def health_warnings(present: Presence, labels: Targets | None = None) -> list[str]:
+    always_on = present.mean(0) > COMMONEST_LIVE
+    dead = ~live(present, labels) & ~always_on
+    warnings = []
+    if dead.any():
+        warnings.append(
+            f"{dead.sum()} of {len(dead)} concepts are almost never present. To keep more alive, "
+            "raise --min_frequency or --warmup, or lower --concept_weight."
+        )
+    if always_on.any():
+        warnings.append(
+            f"{always_on.sum()} of {len(dead)} concepts are present in nearly every text, and so "
+            "explain nothing. Set --intercept, or raise --concept_weight."
+        )
+    return warnings
+
+
+def a_posteriori_accuracy(encoded: Encoded, concepts: Concepts) -> float | None:
+    """The paper's concept accuracy: how well a new linear classifier tells whose an excerpt is.
+
+    It is fitted on the excerpts of a random half of the texts and scored on the other half's.
+    None where there are no two concepts to tell apart.
+    """
+    from sklearn.linear_model import (
+        LogisticRegression,
+    )  # Slow to import; training can start without.
+
+    order = np.random.default_rng(0).permutation(len(encoded))
+    position, concept = (
+        index[:_MAX_PROBED_EXCERPTS] for index in np.nonzero(concepts.present[order])
+    )
+    rows, fitted = order[position], position % 2 == 0
+    if len(set(concept[fitted])) < 2 or fitted.all():
+        return None
+    vectors = encoded.excerpts(
+        rows, concepts.start[rows, concept], concepts.stop[rows, concept]
+    ).means()
+    classifier = LogisticRegression(fit_intercept=False, max_iter=1000).fit(
+        vectors[fitted], concept[fitted]
+    )
+    return float(classifier.score(vectors[~fitted], concept[~fitted]))
+
+
+def jaccard(first: Presence, second: Presence) -> Float[np.ndarray, "concepts concepts"]:
+    """For each pair of concepts, the texts with both over the texts with either."""
+    both = first.T.astype(float) @ second
+    return both / np.maximum(first.sum(0)[:, None] + second.sum(0) - both, 1)
+
+
+def overlap(present: Presence) -> float | None:
+    """The mean Jaccard index of each concept with the one most like it."""
+    if present.shape[1] < 2:
+        return None
+    return float((jaccard(present, present) * (1 - np.eye(present.shape[1]))).max(1).mean())
+
+
+def stability(first: Presence, second: Presence) -> float:
+    """The mean Jaccard index of two models' concepts, best matched. One left over counts as 0."""
+    from scipy.optimize import linear_sum_assignment
+
+    similarity = jaccard(first, second)
+    return float(
+        similarity[linear_sum_assignment(similarity, maximize=True)].sum()
+        / max(*similarity.shape, 1)
+    )

@@ -1,0 +1,76 @@
+"""The words that set each concept apart, and how well they hang together."""
+
+import collections
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from educe_jax.data.readers import TextReader
+from educe_jax.interface import Concepts
+from educe_jax.predictor import Predictor
+
+Texts = Sequence[Sequence[str]]
+
+
+def concept_keywords(texts: Texts, concepts: Concepts, count: int = 10) -> list[list[str]]:
+    """For each concept, the words that add most to its excerpts' divergence from all the text."""
+    everywhere = collections.Counter(itertools.chain.from_iterable(texts))
+    keywords = []
+    for present, start, stop in zip(
+        concepts.present.T, concepts.start.T, concepts.stop.T, strict=True
+    ):
+        excerpts = (texts[row][start[row] : stop[row]] for row in np.flatnonzero(present))
+        inside = collections.Counter(itertools.chain.from_iterable(excerpts))
+        share = inside.total() / max(everywhere.total(), 1)
+        # Discounting by the base rate keeps out common words that are only a little commoner here.
+        gain = {
+            word: times * (math.log(times / everywhere[word] / share) - _discount(share))
+            for word, times in inside.items()
+            if any(map(str.isalnum, word)) or not word.isascii()
+        }
+        keywords.append(sorted(gain, key=lambda word: (-gain[word], word))[:count])
+    return keywords
+
+
+def automatic_names(
+    predictor: Predictor, inputs: Sequence[str], concepts: Concepts
+) -> tuple[str, ...]:
+    """Three keywords each. A concept of photos is named after the label that it favours."""
+    if isinstance(predictor.reader, TextReader):
+        texts = [predictor.reader.tokenizer.words(text) for text in inputs]
+        names = [" / ".join(words) for words in concept_keywords(texts, concepts, 3)]
+    else:
+        names = [f"sign of {predictor.labels[label]}" for label in predictor.weights.argmax(1)]
+    names = [
+        name if used else "unused"
+        for name, used in zip(names, concepts.present.any(0), strict=True)
+    ]
+    return tuple(
+        name if name and names.count(name) == 1 else f"{name} #{i}".strip()
+        for i, name in enumerate(names)
+    )
+
+
+def coherence(keywords: Sequence[Sequence[str]], texts: Texts) -> list[float | None]:
+    """Mean NPMI over each concept's pairs of keywords: -1 never in one text, 1 always together."""
+    rows_with: dict[str, set[int]] = {word: set() for words in keywords for word in words}
+    for row, words in enumerate(texts):
+        for word in rows_with.keys() & words:
+            rows_with[word].add(row)
+
+    def npmi(first: str, second: str) -> float:
+        both = len(rows_with[first] & rows_with[second]) / len(texts)
+        if both in (0, 1):
+            return 2 * both - 1
+        by_chance = len(rows_with[first]) * len(rows_with[second]) / len(texts) ** 2
+        return math.log(both / by_chance) / -math.log(both)
+
+    scores = ([npmi(*pair) for pair in itertools.combinations(words, 2)] for words in keywords)
+    return [float(np.mean(pairs)) if pairs else None for pairs in scores]
+
+
+def _discount(share: float) -> float:
+    """A third of the largest log ratio possible, which a word found only in excerpts has."""
+    return -math.log(share) / 3

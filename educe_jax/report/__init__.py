@@ -1,0 +1,1 @@
+"""How results are shown: the HTML report, the terminal, notebooks and CSV."""

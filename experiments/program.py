@@ -1,0 +1,149 @@
+"""What the programs share: flags from dataclasses, recipes, logging and errors."""
+
+import ctypes
+import dataclasses
+import logging
+import os
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from absl import app, flags
+from absl import logging as absl_logging
+
+from educe_jax.cache import cache_dir
+from educe_jax.errors import UserError
+from educe_jax.options import Options, value_type
+from educe_jax.report.escaping import printable
+
+RECIPES = Path(__file__).parent / "recipes"
+_DEFINERS = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+}
+_MAX_NESTING = 16
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+def run(main: Callable[..., None], *kinds: type[Options]) -> None:
+    """Makes a flag of each field of `kinds`, and calls `main` with an instance of each."""
+    for kind in kinds:
+        define_flags(kind, flags.FLAGS)
+
+    def guarded(_: Sequence[str]) -> None:
+        _configure_logging()
+        main(*(from_flags(kind, flags.FLAGS) for kind in kinds))
+
+    try:
+        app.run(guarded, flags_parser=lambda argv: parse(argv, flags.FLAGS))
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {printable(str(error))}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
+    for field in dataclasses.fields(kind):
+        choices = field.metadata["choices"]
+        doc = (f"<{'|'.join(choices)}>: " if choices else "") + field.metadata["doc"]
+        define: Any = _DEFINERS[value_type(field)]
+        define(field.name, field.default, doc, flag_values=values, module_name=sys.argv[0])
+
+
+def from_flags(kind: type[AnyOptions], values: flags.FlagValues) -> AnyOptions:
+    return kind(**{field.name: values[field.name].value for field in dataclasses.fields(kind)})
+
+
+def parse(argv: Sequence[str], values: flags.FlagValues) -> list[str]:
+    """Parses the flags, with recipes found by name from any folder."""
+    try:
+        program, *leftovers = values([argv[0], *expand(argv[1:])])
+    except flags.Error as error:
+        raise UserError(f"{error} (--help lists the flags.)") from error
+    if leftovers:
+        raise UserError(f"Unexpected argument {leftovers[0]!r}. Flags take the form --name=value.")
+    return [program]
+
+
+def expand(arguments: Sequence[str], folder: Path = Path(), depth: int = 0) -> Iterator[str]:
+    """Replaces each --flagfile by its lines. absl's own would look in the current folder only."""
+    remaining = iter(arguments)
+    for argument in remaining:
+        flag, equals, name = argument.partition("=")
+        if flag not in ("--flagfile", "-flagfile"):
+            yield argument
+            continue
+        if depth == _MAX_NESTING:
+            raise UserError(f"The flagfile {name} includes itself.")
+        path = _find_flagfile(name if equals else next(remaining, ""), folder)
+        try:
+            lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
+        except UnicodeError as error:
+            raise UserError(f"The flagfile {path} must be saved as UTF-8.") from error
+        yield from expand(
+            [line for line in lines if line and not line.startswith(("#", "//"))],
+            path.parent,
+            depth + 1,
+        )
+
+
+def recipe_name() -> str | None:
+    """The name of the first flagfile on the command line."""
+    match = re.search(r"-flagfile[=\n](.+)", "\n".join(sys.argv[1:]))
+    return Path(match[1]).stem if match else None
+
+
+def tune_process(cpu_devices: int = 1) -> None:
+    """Process-wide settings, which the library itself leaves alone. Call it before JAX runs."""
+    import jax
+
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise XLA's large temporaries are mapped and faulted in anew at every step.
+        for setting, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**30), (_M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(setting, value)
+    if "JAX_NUM_CPU_DEVICES" not in os.environ and "device_count" not in os.environ.get(
+        "XLA_FLAGS", ""
+    ):
+        jax.config.update("jax_num_cpu_devices", cpu_devices)
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _find_flagfile(name: str, folder: Path) -> Path:
+    for place in (folder, Path(), RECIPES):
+        if (path := place / Path(name).expanduser()).is_file():
+            return path
+    shipped = ", ".join(sorted(path.name for path in RECIPES.glob("*.flags")))
+    raise UserError(f"There is no flagfile {name!r}. The shipped recipes are: {shipped}.")
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("Warning: " if record.levelno >= logging.WARNING else "") + printable(
+            record.getMessage()
+        )
+
+
+def _configure_logging() -> None:
+    """Our own messages go plainly to standard error; of the libraries', only errors do."""
+    absl_logging.set_verbosity(absl_logging.ERROR)
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    for name in ("educe_jax", "experiments"):
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)
