@@ -1,0 +1,1 @@
+"""Jinja templates, styles and the script of the report. A package, so that they are installed."""
