@@ -1,0 +1,198 @@
+"""Reads a sweep's TOML file, and expands its grids into rows. See docs/sweeps.md."""
+
+import dataclasses
+import itertools
+import re
+import shlex
+import tomllib
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from educe_jax.errors import UserError
+
+SWEEPS = Path(__file__).parent.parent / "sweeps"
+
+Flags = tuple[str, ...]
+Table = TypeVar("Table")
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    title: str
+    path: str
+    relative_to: str = ""
+    best_concept_above: float | None = None
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.title.endswith("(%)") else 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Plot:
+    kind: str
+    x: str = ""
+    y: str = ""
+    curves: dict = dataclasses.field(default_factory=dict)
+    levels: dict = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Row:
+    label: str
+    # The flags of each tuned configuration, by name. An untuned row has one, named "".
+    candidates: dict[str, Flags]
+    paper: dict[str, str]
+
+
+@dataclasses.dataclass(frozen=True)
+class Sweep:
+    name: str
+    title: str
+    note: str
+    concept_tables: bool
+    columns: dict[str, Column]
+    rows: list[Row]
+    plots: dict[str, Plot]
+
+
+@dataclasses.dataclass(frozen=True)
+class _File:
+    title: str
+    columns: dict
+    rows: list
+    note: str = ""
+    concept_tables: bool = False
+    defaults: dict = dataclasses.field(default_factory=dict)
+    plots: dict = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class _RowEntry:
+    label: str
+    flags: str = ""
+    grid: dict = dataclasses.field(default_factory=dict)
+    tune: dict = dataclasses.field(default_factory=dict)
+    paper: dict = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Choice:
+    """One value of an axis."""
+
+    label: str
+    flags: str
+
+
+def shipped() -> list[str]:
+    return sorted(path.stem for path in SWEEPS.glob("*.toml"))
+
+
+def load(name: str) -> Sweep:
+    places = (Path(name).expanduser(), SWEEPS / name, SWEEPS / f"{name}.toml")
+    path = next((place for place in places if place.is_file()), None)
+    if path is None:
+        raise UserError(f"There is no sweep {name!r}. The shipped ones: {', '.join(shipped())}.")
+    try:
+        return _sweep(path.stem, _build(_File, tomllib.loads(path.read_text("utf-8-sig"))))
+    except (ValueError, re.error) as error:
+        raise UserError(f"In {path}: {error}") from error
+
+
+def split_flags(text: str) -> Flags:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise UserError(f"Cannot split the flags {text!r}: {error}.") from error
+
+
+def _sweep(name: str, file: _File) -> Sweep:
+    defaults = _build(_RowEntry, {"label": "", **file.defaults})
+    rows = [row for entry in file.rows for row in _rows(entry, defaults)]
+    groups = [row.label.partition(":")[0] for row in rows]
+    rows.sort(key=lambda row: groups.index(row.label.partition(":")[0]))
+    columns = {key: _build(Column, table) for key, table in file.columns.items()}
+    plots = {key: _build(Plot, table) for key, table in file.plots.items()}
+    sweep = Sweep(name, file.title, file.note, file.concept_tables, columns, rows, plots)
+    _check_references(sweep)
+    return sweep
+
+
+def _rows(table: Any, defaults: _RowEntry) -> Iterator[Row]:
+    entry = _build(_RowEntry, table)
+    grid = list(_combinations(table.get("grid", defaults.grid)))
+    tuned = list(_combinations(table.get("tune", defaults.tune)))
+    if any(isinstance(v, list) and len(v) != len(grid) for v in entry.paper.values()):
+        raise UserError(f"{entry.label!r} needs {len(grid)} figures in each list under `paper`.")
+    for index, point in enumerate(grid):
+        label = entry.label
+        for axis, choice in point.items():
+            label = label.replace(f"{{{axis}}}", choice.label)
+        flags = " ".join([defaults.flags, entry.flags, _flags(point)])
+        yield Row(
+            label,
+            {_name(setting): split_flags(f"{flags} {_flags(setting)}") for setting in tuned},
+            {key: str(v[index] if isinstance(v, list) else v) for key, v in entry.paper.items()},
+        )
+
+
+def _combinations(axes: dict[str, Any]) -> Iterator[dict[str, _Choice]]:
+    if not all(isinstance(values, list) and values for values in axes.values()):
+        raise UserError(f"Each axis must be a list of values, but they are {axes}.")
+    for values in itertools.product(*axes.values()):
+        yield {axis: _choice(axis, value) for axis, value in zip(axes, values, strict=True)}
+
+
+def _choice(axis: str, value: Any) -> _Choice:
+    if isinstance(value, dict):
+        return _build(_Choice, value)
+    return _Choice(str(value), shlex.quote(f"--{axis}={value}"))
+
+
+def _flags(point: dict[str, _Choice]) -> str:
+    return " ".join(choice.flags for choice in point.values())
+
+
+def _name(point: dict[str, _Choice]) -> str:
+    return ", ".join(f"{axis}={choice.label}" for axis, choice in point.items())
+
+
+def _check_references(sweep: Sweep) -> None:
+    labels = [row.label for row in sweep.rows]
+    for row in sweep.rows:
+        if labels.count(row.label) > 1:
+            raise UserError(f"Two rows are labelled {row.label!r}. Name each {{axis}} in a label.")
+        for key in row.paper:
+            _require_among(key, list(sweep.columns))
+    for column in sweep.columns.values():
+        if column.relative_to:
+            _require_among(column.relative_to, labels)
+    for plot in sweep.plots.values():
+        _require_among(plot.kind, ["curves", "history", "concepts"])
+        for key in (plot.x, plot.y) if plot.kind == "curves" else ():
+            _require_among(key, list(sweep.columns))
+        for pattern in (*plot.curves.values(), *plot.levels.values()):
+            if not (isinstance(pattern, str) and any(re.search(pattern, x) for x in labels)):
+                raise UserError(f"The pattern {pattern!r} matches no row.")
+
+
+def _require_among(name: str, names: list[str]) -> None:
+    if name not in names:
+        raise UserError(f"{name!r} is not one of {', '.join(map(repr, names))}.")
+
+
+def _build(kind: type[Table], table: Any) -> Table:
+    """The dataclass that a TOML table describes, if its keys and their types fit."""
+    types = typing.get_type_hints(kind)
+    if not isinstance(table, dict):
+        raise UserError(f"Expected a table of {', '.join(types)}, but found {table!r}.")
+    for key, value in table.items():
+        _require_among(key, list(types))
+        if not isinstance(float(value) if type(value) is int else value, types[key]):
+            raise UserError(f"`{key}` has a value of the wrong type, {value!r}.")
+    try:
+        return kind(**table)
+    except TypeError as error:
+        raise UserError(f"A table lacks {str(error).rpartition(': ')[2]}.") from error
