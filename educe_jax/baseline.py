@@ -21,6 +21,7 @@ class FullText(nn.Module):
     def __call__(
         self, words: Words, keys: PRNGKeyArray | None = None
     ) -> Float[Array, "batch labels"]:
+        assert self.settings.encoder, "unresolved settings"
         states = text.encoder(self.settings.encoder, self.settings.hidden_size)(words)
         pooled = text.drop_features(keys, text.max_pool(states, words.mask), self.settings.dropout)
         return text.dense(self.labels, "output")(pooled)

@@ -18,12 +18,28 @@ def resolve(settings: Settings, lengths: Int[np.ndarray, " texts"], labels: int)
     batch_size = settings.batch_size or _batch_size(len(lengths), typical_length)
     return dataclasses.replace(
         settings,
+        encoder=settings.encoder or _encoder(settings),
+        samples=settings.samples or _samples(settings),
+        selection_rate=settings.selection_rate
+        or (0.2 if settings.sparsity_weight is None else None),
         concepts=settings.concepts or _concepts(labels),
         min_excerpt=shortest,
         max_excerpt=longest,
         batch_size=batch_size,
         epochs=settings.epochs or _epochs(len(lengths) / batch_size, labels),
     )
+
+
+def _encoder(settings: Settings) -> str:
+    if settings.backbone:
+        return "none"
+    return "lstm" if settings.model == "baseline" else "convolution"
+
+
+def _samples(settings: Settings) -> int:
+    if settings.model == "hardkuma":
+        return 1
+    return 16 if settings.model == "educe" and settings.estimator == "score_function" else 4
 
 
 def _concepts(labels: int) -> int:

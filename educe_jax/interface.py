@@ -18,6 +18,7 @@ class Words(NamedTuple):
     table: Float[Array, "vocabulary dimension"]  # Frozen. Row 0 is zero and pads.
     ids: Int[Array, "batch words"]
     lengths: Int[Array, " batch"]
+    gates: Float[Array, "batch words"] | None = None  # Scale the vectors.
 
     @property
     def mask(self) -> Bool[Array, "batch words"]:
@@ -42,6 +43,9 @@ class Concepts(NamedTuple):
     stop: Int[Any, "*batch concepts"]
     recognised: Bool[Any, "*batch concepts"]  # By the model's own concept classifier.
 
+    def take(self, rows: Any) -> "Concepts":
+        return Concepts(*(part[rows] for part in self))
+
 
 class Decision(NamedTuple):
     """A model's output with its grounds. On the host, `selected` lists all texts' words unpadded."""
@@ -49,6 +53,7 @@ class Decision(NamedTuple):
     logits: Float[Any, "batch labels"]
     selected: Bool[Any, "..."] | None = None
     concepts: Concepts | None = None
+    penalty: Float[Any, " batch"] | None = None  # What the selection adds to a rationale's cost.
 
 
 @dataclasses.dataclass(frozen=True)

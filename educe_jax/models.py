@@ -4,6 +4,8 @@ from educe_jax.baseline import Baseline
 from educe_jax.concepts.model import Educe
 from educe_jax.concepts.seeds import parse_seeds
 from educe_jax.interface import Model, Schedule
+from educe_jax.rationales.attention import Attention
+from educe_jax.rationales.model import HardKumaRationale, Rationale
 from educe_jax.settings import Settings
 from educe_jax.tasks import Task
 
@@ -15,4 +17,10 @@ def build_model(
     schedule = schedule or Schedule()
     if settings.model == "educe":
         return Educe(settings, task, labels, schedule, len(parse_seeds(settings.seed_concepts)))
-    return Baseline(settings, task, labels, schedule)
+    kinds = {
+        "baseline": Baseline,
+        "attention": Attention,
+        "rationale": Rationale,
+        "hardkuma": HardKumaRationale,
+    }
+    return kinds[settings.model](settings, task, labels, schedule)

@@ -16,7 +16,7 @@ class Settings(Options):
     model: str = option(
         "educe",
         "educe; baseline (reads the full text); or a rationale model.",
-        choices=("educe", "baseline", "rationale", "hardkuma", "attention"),
+        choices=("educe", "baseline", "rationale", "hardkuma", "attention", "svm"),
     )
     seed: int = option(
         0, "Seed of the weights, the batches and all sampling.", low=0, high=2**31 - 1
@@ -34,8 +34,10 @@ class Settings(Options):
     ignore_words: str = option("", "Words that the model never sees, separated by commas.")
 
     # Encoder
-    encoder: str = option(
-        "convolution", "What reads the text.", choices=("convolution", "lstm", "rcnn", "none")
+    encoder: str | None = option(
+        None,
+        "What reads the text. Unset: convolution; for the baseline, lstm.",
+        choices=("convolution", "lstm", "rcnn", "none"),
     )
     hidden_size: int = option(64, "Size of the encoder's state, per direction.", low=1, high=4096)
 
@@ -52,7 +54,9 @@ class Settings(Options):
     estimator: str = option(
         "exact", "How gradients are found.", choices=("exact", "score_function")
     )
-    samples: int = option(16, "Draws per text, wherever a gradient is sampled.", low=1, high=1024)
+    samples: int | None = option(
+        None, "Draws per text, wherever a gradient is sampled.", low=1, high=1024
+    )
     reinforce_weight: float = option(0.1, "r of Equation 7.", low=0, high=1)
     concept_weight: float = option(0.1, "Lambda, the weight of the concept loss.", low=0)
     l1_weight: float = option(0.1, "Weight of the L1 ablation's penalty.", low=0)
@@ -74,6 +78,33 @@ class Settings(Options):
     sample_at_test: bool = option(
         False, "Draw excerpts and presences when predicting, as the paper does."
     )
+
+    # Rationale models
+    selection_rate: float | None = option(
+        None,
+        "Share of each text's words to select. Unset: 0.2, unless --sparsity_weight is given.",
+        low=0.001,
+        high=1,
+    )
+    span_length: float = option(4.0, "Least mean length of a run of selected words.", low=1)
+    sparsity_weight: float | None = option(
+        None, "Lei's l1, per word, in place of a selection rate.", low=0
+    )
+    coherence_weight: float = option(
+        0.0, "Lei's l2, per transition, beside --sparsity_weight.", low=0
+    )
+    generator: str = option(
+        "independent",
+        "Whether a word's selection depends on earlier ones.",
+        choices=("independent", "dependent"),
+    )
+    share_encoder: bool = option(False, "Let the predictor read with the generator's encoder.")
+    cost_baseline: str = option(
+        "leave_one_out",
+        "What the generator's gradient subtracts from the cost.",
+        choices=("none", "running_mean", "leave_one_out"),
+    )
+    svm_cost: float = option(1.0, "C of the SVM baseline.", low=1e-6)
 
     # Training
     epochs: int | None = option(None, "Passes over the training data.", low=1)
@@ -101,6 +132,16 @@ class Settings(Options):
         if self.min_excerpt and self.max_excerpt and self.min_excerpt > self.max_excerpt:
             raise UserError(
                 f"--min_excerpt ({self.min_excerpt}) exceeds --max_excerpt ({self.max_excerpt})."
+            )
+        if self.sparsity_weight is None and self.coherence_weight:
+            raise UserError(
+                "--coherence_weight goes with --sparsity_weight. Beside a selection rate, use --span_length."
+            )
+        if self.sparsity_weight is not None and (
+            self.selection_rate or self.model in ("attention", "svm")
+        ):
+            raise UserError(
+                "--sparsity_weight is for --model=rationale or hardkuma, and excludes --selection_rate."
             )
         if self.warmup + self.ramp > 1:
             raise UserError(f"--warmup ({self.warmup}) and --ramp ({self.ramp}) add up to over 1.")

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from educe_jax import sampling
 from educe_jax.concepts import losses
 from educe_jax.concepts.excerpts import Excerpts, PerExcerpt, by_concept, expectation
 from educe_jax.interface import Scalar
@@ -47,7 +48,7 @@ def score_function(
 ) -> Scalar:
     """Equation 7: (1 - r) grad L + r (L - b) grad log p(s), straight through the presences."""
     chex.assert_equal_shape([excerpts.log_prob, cost])
-    noise = losses.uniform(key, 3, cost.shape[1], samples)
+    noise = sampling.uniform(key, 3, cost.shape[1], samples)
     drawn = draw_excerpts(excerpts, noise[0], noise[1])
     has_words = excerpts.width[0, 0, 0] > 0
 
@@ -55,21 +56,12 @@ def score_function(
         return jnp.take_along_axis(by_concept(values), drawn, axis=1).T
 
     presence = jax.nn.sigmoid(of_drawn(excerpts.presence_logit)) * has_words
-    z = (presence > noise[2].T) + losses.gradient_only(presence)
+    z = (presence > noise[2].T) + sampling.gradient_only(presence)
     loss = output_loss(z) + jnp.sum(z * of_drawn(cost), axis=1)
-    reinforce = reinforce_term(loss, of_drawn(excerpts.log_prob), running_mean)
-    direct = jax.lax.stop_gradient(loss) + (1 - reinforce_weight) * losses.gradient_only(loss)
+    baseline = sampling.leave_one_out(loss, running_mean)
+    reinforce = sampling.reinforce(loss, of_drawn(excerpts.log_prob).sum(axis=1), baseline)
+    direct = jax.lax.stop_gradient(loss) + (1 - reinforce_weight) * sampling.gradient_only(loss)
     return direct.mean() + reinforce_weight * reinforce
-
-
-def reinforce_term(
-    loss: Float[Array, " samples"], log_prob: Float[Array, "samples choices"], running_mean: Scalar
-) -> Scalar:
-    """Zero, with gradient mean((L - b) grad log p). Given several samples, b is the others' mean."""
-    others = len(loss) - 1
-    baseline = (loss.sum() - loss) / others if others else running_mean
-    advantage = jax.lax.stop_gradient(loss - baseline)
-    return jnp.mean(advantage * losses.gradient_only(log_prob).sum(axis=1))
 
 
 def draw_excerpts(

@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from educe_jax.concepts.excerpts import Excerpts, PerExcerpt, expectation
 from educe_jax.interface import Scalar
+from educe_jax.sampling import gradient_only, uniform
 
 PerConcept = Float[Array, " concepts"]
 # The output loss of Equation 3, for any number of binary concept vectors z.
@@ -59,16 +60,6 @@ def sampled_output_loss(
     flipped = output_loss(jnp.abs(z[:, None] - jnp.eye(len(q))))
     slope = jnp.mean((flipped - losses[:, None]) * (1 - 2 * z), axis=0)
     return losses.mean() + jnp.sum(gradient_only(q) * jax.lax.stop_gradient(slope))
-
-
-def uniform(key: PRNGKeyArray, *shape: int) -> Array:
-    """Drawn flat: XLA unrolls short inner axes, which made a step compile twice as slowly."""
-    return jax.random.uniform(key, (math.prod(shape),)).reshape(shape)
-
-
-def gradient_only(x: Array) -> Array:
-    """Zero, with the gradient of x."""
-    return x - jax.lax.stop_gradient(x)
 
 
 def _patterns(concepts: int) -> np.ndarray:

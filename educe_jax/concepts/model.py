@@ -164,5 +164,5 @@ class Educe:
     @property
     def _network(self) -> network.Network:
         s = self.settings
-        assert s.concepts, "unresolved settings"
+        assert s.concepts and s.encoder, "unresolved settings"
         return network.Network(s.encoder, s.hidden_size, s.concepts, self.labels, s.dropout)

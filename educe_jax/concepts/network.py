@@ -7,9 +7,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from educe_jax.concepts.estimators import draw_excerpts
 from educe_jax.concepts.excerpts import Excerpts, WordScores, by_concept
-from educe_jax.concepts.losses import uniform
+from educe_jax.sampling import uniform
 from educe_jax.encoders import text
-from educe_jax.encoders.projection import project
 from educe_jax.interface import Concepts, Params, Words
 
 
@@ -26,7 +25,7 @@ class Head(nn.Module):
         concept = self.param("concept", text.glorot, shape)
         self.param("output", text.glorot, (self.concepts, self.labels))
         self.param("base", nn.initializers.zeros, (self.labels,))
-        return project(words.table, words.ids, jnp.concatenate([presence, concept], axis=1))
+        return text.embed(words, jnp.concatenate([presence, concept], axis=1))
 
 
 class Network(nn.Module):

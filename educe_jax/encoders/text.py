@@ -27,6 +27,19 @@ def dense(features: int, name: str, use_bias: bool = True) -> nn.Dense:
     return nn.Dense(features, use_bias, kernel_init=glorot, name=name)
 
 
+def embed(words: Words, weights: Float[Array, "dimension features"]) -> States:
+    projected = project(words.table, words.ids, weights)
+    return projected if words.gates is None else projected * words.gates[..., None]
+
+
+def embed_by_time(
+    words: Words, weights: Array, order: int = 1
+) -> Float[Array, "words batch features"]:
+    """Time-major, and backwards if `order` is -1. Moving the ids is cheaper than the result."""
+    gates = None if words.gates is None else words.gates.T[::order]
+    return embed(words._replace(ids=words.ids.T[::order], gates=gates), weights)
+
+
 def drop_features(
     keys: PRNGKeyArray | None, states: Float[Array, "batch ... features"], rate: float
 ) -> Array:
@@ -85,7 +98,7 @@ class Bidirectional(nn.Module):
         passes = []
         for name, order in (("forward", 1), ("backward", -1)):
             layer = Recurrent(self.cell, self.size, words.table.shape[1], name=name)
-            drive = project(words.table, words.ids.T[::order], layer.input)
+            drive = embed_by_time(words, layer.input, order)
             passes.append((drive, words.mask.T[::order], *layer.weights()))
         if jax.default_backend() == "cpu":
             forward, backward = (recur(self.cell, *inputs) for inputs in passes)
@@ -104,7 +117,7 @@ class Convolution(nn.Module):
     def __call__(self, words: Words) -> States:
         mask = words.mask[..., None]
         weights = self.param("input", glorot, (words.table.shape[1], self.size))
-        states = project(words.table, words.ids, weights)
+        states = embed(words, weights)
         for dilation in (1, 3):
             padded = jnp.pad(states * mask, ((0, 0), (dilation, dilation), (0, 0)))
             window = [padded[:, shift * dilation :][:, : mask.shape[1]] for shift in range(3)]

@@ -87,9 +87,8 @@ class Assessment:
         if isinstance(predictor.reader, TextReader):
             rows = np.random.default_rng(0).permutation(len(self.examples))[:_MAX_KEYWORD_TEXTS]
             texts = [predictor.reader.tokenizer.words(self.examples.inputs[row]) for row in rows]
-            columns["keywords"] = keywords.concept_keywords(
-                texts, Concepts(*(part[rows] for part in found))
-            )
+            columns["keywords"] = keywords.concept_keywords(texts, found.take(rows))
+            columns["excerpts"] = self._excerpts(found, rows)
             columns["coherence"] = keywords.coherence(columns["keywords"], texts)
         if self._gold:
             ranges = concept_ranges(self._spans, found)
@@ -106,6 +105,19 @@ class Assessment:
             dict(zip(columns, values, strict=True))
             for values in zip(*columns.values(), strict=True)
         ]
+
+    def _excerpts(self, found: Concepts, rows: np.ndarray) -> list[list[str]]:
+        """Each concept's excerpts in the first few of `rows` where it is present."""
+        assert isinstance(self.predictor.reader, TextReader)
+        excerpts = []
+        for concept, present in enumerate(found.present[rows].T):
+            shown = rows[present][:5]
+            texts = [self.examples.inputs[row] for row in shown]
+            ranges = concept_ranges(self.predictor.reader.spans(texts), found.take(shown))
+            excerpts.append(
+                [text[slice(*own[concept])] for text, own in zip(texts, ranges, strict=True)]
+            )
+        return excerpts
 
     def _by_label(self, matrix: np.ndarray) -> list[dict[str, float]]:
         return [dict(zip(self.predictor.labels, row, strict=True)) for row in matrix.tolist()]
