@@ -11,7 +11,6 @@ _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader("educe_jax.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 _ENVIRONMENT.globals.update(highlights=highlights, wording=wording)

@@ -76,12 +76,12 @@ def outcome(record: Record) -> str:
     if "probabilities" not in record:
         return prediction(record["prediction"])
     shares = record["probabilities"]
-    return prediction([f"{label} ({percent(shares[label])})" for label in _predicted(record)])
+    return prediction([f"{label} ({percent(shares[label])})" for label in predicted_labels(record)])
 
 
 def labels_at_stake(record: Record, true: list[str] | None = None) -> list[str]:
     """The few labels worth showing contributions to: the predicted, the true, or the likeliest."""
-    labels = list(dict.fromkeys(_predicted(record) + (true or [])))
+    labels = list(dict.fromkeys(predicted_labels(record) + (true or [])))
     return labels[:_MOST_LABELS] or [max(record["logits"], key=record["logits"].get)]
 
 
@@ -115,6 +115,6 @@ def notes(record: Record) -> list[str]:
     return said
 
 
-def _predicted(record: Record) -> list[str]:
+def predicted_labels(record: Record) -> list[str]:
     value = record["prediction"]
     return [value] if isinstance(value, str) else list(value)
