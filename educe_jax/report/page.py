@@ -36,6 +36,7 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
         is_regression=assessment.label_targets is None,
         label_scores=tables.label_scores(assessment),
         maps=tables.heat_maps(assessment),
+        confusions=tables.commonest_confusions(assessment, 20),
         shades=tables.SHADES,
         samples=_samples(assessment, opener),
         script=script,

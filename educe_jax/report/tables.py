@@ -46,10 +46,10 @@ def heat_maps(assessment: Assessment) -> dict[str, HeatMap]:
     support = np.ones(len(predictor.labels)) if targets is None else targets.sum(0, float)
     labels = _commonest(support)
     if predictor.task_name == "classes":
-        counts = assessment.examples.targets.T.astype(float) @ _predicted(assessment)
+        counts = _confusion(assessment)
         # The root lets rare confusions show beside the diagonal.
         strength = np.sqrt(counts / np.maximum(support, 1)[:, None])
-        maps["confusion"] = _heat_map(counts.astype(int), strength, labels, labels)
+        maps["confusion"] = _heat_map(counts, strength, labels, labels)
     if found is None:
         return maps
     concepts, weights = _commonest(found.present.sum(0)), predictor.weights / predictor.scale
@@ -59,6 +59,15 @@ def heat_maps(assessment: Assessment) -> dict[str, HeatMap]:
         shares = found.present.T.astype(float) @ targets / np.maximum(support, 1)
         maps["frequency"] = _heat_map(shares, shares, concepts, labels)
     return maps
+
+
+def commonest_confusions(assessment: Assessment, count: int) -> list[tuple[int, int, int]]:
+    """The true class, the predicted class, and how often: hard to spot in a large matrix."""
+    if assessment.predictor.task_name != "classes":
+        return []
+    counts = _confusion(assessment)
+    pairs = [(i, j, counts[i, j]) for i, j in np.argwhere(counts).tolist() if i != j]
+    return sorted(pairs, key=lambda pair: -pair[2])[:count]
 
 
 def patterns(assessment: Assessment) -> list[dict[str, Any]]:
@@ -85,6 +94,10 @@ def _predicted(assessment: Assessment) -> np.ndarray:
     predictor = assessment.predictor
     assert isinstance(predictor.task, Labelling)
     return predictor.task.decide(assessment.decision.logits, predictor.thresholds)
+
+
+def _confusion(assessment: Assessment) -> np.ndarray:
+    return (assessment.examples.targets.T.astype(float) @ _predicted(assessment)).astype(int)
 
 
 def _ratios(parts: np.ndarray, wholes: np.ndarray) -> Sequence[float | None]:

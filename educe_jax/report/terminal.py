@@ -24,9 +24,8 @@ def print_summary(assessment: Assessment) -> None:
     if "concepts" in metrics:
         console.print(_concept_table(assessment))
     for sample in samples.explained(assessment, samples.shuffled_rows(assessment)[:3].tolist()):
-        _print_record(
-            highlights.abridged(highlights.pieces(sample.text, sample.record)), sample.record
-        )
+        pieces = highlights.pieces(sample.text, sample.record)
+        _print_record(highlights.abridged(pieces), sample.record)
         console.print(_text(f"True: {wording.prediction(sample.truth)}\n"))
 
 
