@@ -24,7 +24,7 @@ class FullText(nn.Module):
         assert self.settings.encoder, "unresolved settings"
         states = text.encoder(self.settings.encoder, self.settings.hidden_size)(words)
         pooled = text.drop_features(keys, text.max_pool(states, words.mask), self.settings.dropout)
-        return text.dense(self.labels, "output")(pooled)
+        return text.output_layer(self.labels)(pooled)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -19,9 +19,9 @@ def resolve(settings: Settings, lengths: Int[np.ndarray, " texts"], labels: int)
     return dataclasses.replace(
         settings,
         encoder=settings.encoder or _encoder(settings),
+        tune_vectors=settings.tune_vectors and not settings.backbone,
         samples=settings.samples or _samples(settings),
-        selection_rate=settings.selection_rate
-        or (0.2 if settings.sparsity_weight is None else None),
+        selection_rate=_selection_rate(settings),
         concepts=settings.concepts or _concepts(labels),
         min_excerpt=shortest,
         max_excerpt=longest,
@@ -34,6 +34,12 @@ def _encoder(settings: Settings) -> str:
     if settings.backbone:
         return "none"
     return "lstm" if settings.model == "baseline" else "convolution"
+
+
+def _selection_rate(settings: Settings) -> float | None:
+    if settings.model in ("educe", "baseline") or settings.sparsity_weight is not None:
+        return None
+    return settings.selection_rate or 0.2
 
 
 def _samples(settings: Settings) -> int:

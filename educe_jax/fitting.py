@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
 import logging
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from educe_jax.concepts.seeds import parse_seeds, seed_direction
 from educe_jax.data.batches import Batches
 from educe_jax.data.encoded import Encoded
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.readers import Reader, TextReader, read_training_inputs, warn_of_cuts
+from educe_jax.data.readers import Reader, TextReader, digest, read_training_inputs, warn_of_cuts
 from educe_jax.errors import UserError
 from educe_jax.evaluation import concepts, keywords
 from educe_jax.interface import Params, Schedule
@@ -39,31 +38,25 @@ class Prepared(NamedTuple):
     train: Encoded
     validation: Encoded
     facts: dict[str, Any]
-
-    def hashes(self) -> dict[str, str]:
-        """Fingerprints of what training depends on."""
-        return {
-            "train": _digest(self.train.ids, self.train.lengths, self.corpus.train.targets),
-            "validation": _digest(
-                self.validation.ids, self.validation.lengths, self.corpus.validation.targets
-            ),
-            "labels": _digest(np.array(self.corpus.labels)),
-            "vectors": _digest(self.train.table, self.validation.table),
-        }
+    hashes: dict[str, str]  # Fingerprints of the data that training depends on.
 
 
 def prepare(corpus: Corpus, settings: Settings) -> Prepared:
     if settings.backbone and (settings.model != "educe" or settings.seed_concepts):
         raise UserError("Photos need --model=educe, without --seed_concepts.")
-    reader, train, facts = read_training_inputs(corpus.train.inputs, settings)
-    if not train.lengths.any():
-        raise UserError("The training texts hold no words.")
+    reader, train, facts, hashes = read_training_inputs(
+        corpus.train.inputs, corpus.train.targets, settings
+    )
     settings = defaults.resolve(settings, train.lengths, len(corpus.labels))
     if isinstance(reader, TextReader):
         settings = dataclasses.replace(settings, max_words=reader.max_words)
     validation = reader.encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")
-    return Prepared(corpus, settings, reader, train, validation, facts)
+    hashes |= {
+        "validation": digest(validation.ids, validation.lengths, corpus.validation.targets),
+        "labels": digest(np.array(corpus.labels)),
+    }
+    return Prepared(corpus, settings, reader, train, validation, facts, hashes)
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
@@ -167,10 +160,3 @@ def _name_concepts(predictor: Predictor, prepared: Prepared) -> Predictor:
     given = tuple(parse_seeds(predictor.settings.seed_concepts))
     names = keywords.automatic_names(predictor, sample.inputs, found)
     return dataclasses.replace(predictor, concept_names=given + names[len(given) :])
-
-
-def _digest(*arrays: np.ndarray) -> str:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).view(np.uint8).data)
-    return digest.hexdigest()[:16]

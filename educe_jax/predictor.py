@@ -69,6 +69,11 @@ class Predictor:
             return decision._replace(logits=self.offset + decision.logits * self.scale)
         return decision._replace(logits=self.logits(decision.concepts.present))
 
+    def pretrained(self, encoded: Encoded) -> Encoded:
+        """The same texts without the label scores that tuning appends to their vectors."""
+        stop = -len(self.labels) if self.settings.tune_vectors else None
+        return dataclasses.replace(encoded, table=encoded.table[:, :stop])
+
     def concept_index(self, concept: int | str) -> int:
         """Finds a concept by its id or name."""
         ids = [str(index) for index in range(len(self.concept_names))]

@@ -58,7 +58,7 @@ def train(
     with claimed(options) as folder:
         corpus = sources.load_corpus(data, settings.seed, bool(settings.backbone))
         prepared = fitting.prepare(corpus, settings)
-        run = describe_run(prepared.settings, data, prepared.hashes())
+        run = describe_run(prepared.settings, data, prepared.hashes)
         with following(folder, run, options, stop_requested) as hooks:
             logger.info(
                 "Training on %d examples for %d epochs.",

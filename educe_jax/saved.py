@@ -11,6 +11,7 @@ import safetensors.numpy
 from flax import traverse_util
 
 from educe_jax import storage
+from educe_jax.data import tuning
 from educe_jax.data.readers import restore_reader
 from educe_jax.errors import UserError, require_readable
 from educe_jax.predictor import Predictor
@@ -91,6 +92,7 @@ def _require_replaceable(path: storage.Location) -> None:
         _PARAMETERS,
         "vectors.safetensors",
         "backbone.safetensors",
+        *tuning.FILES,
     )
     if target.exists() and (
         not target.is_dir()

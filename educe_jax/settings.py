@@ -27,6 +27,9 @@ class Settings(Options):
         "sentence-transformers/all-MiniLM-L6-v2",
         "A Hugging Face model's name or folder, or a GloVe, fastText .vec or word2vec file.",
     )
+    tune_vectors: bool = option(
+        True, "Append to each word's vector its score for each label, from a linear model."
+    )
     backbone: str | None = option(None, "Read photos, through this pretrained network.")
     max_words: int | None = option(
         None, "Texts are cut after this many words.", low=1, high=MAX_WORDS

@@ -14,8 +14,9 @@ from educe_jax.settings import Settings
 from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05
-_REWARD_STEP = 0.002
-_MAX_REWARD = 0.5
+# Rewards are in units of the running mean loss, so that they suit any task.
+_REWARD_STEP = 0.005
+_MAX_REWARD = 1.0
 # Makes the encoder look for a seeded concept's phrases even where the task has no use for them.
 _SEED_REWARD = 0.3
 
@@ -52,7 +53,7 @@ class Educe:
             "mean_loss": state["mean_loss"]
             + _RUNNING_MEAN_RATE * batch.mean(objective - state["mean_loss"]),
             "frequency": state["frequency"]
-            + _RUNNING_MEAN_RATE * batch.mean(q - state["frequency"]),
+            + _RUNNING_MEAN_RATE * batch.mean((q > 0.5) - state["frequency"]),
             "reward": self._next_reward(state),
         }
         return batch.mean(objective - bonus), (
@@ -134,7 +135,8 @@ class Educe:
         if settings.presence_entropy:
             bonus += settings.presence_entropy * losses.presence_entropy(found)
         if settings.min_frequency:
-            bonus += jnp.sum(state["reward"] * q)
+            # Squared, to favour a clear presence in some texts over a faint one in all.
+            bonus += state["mean_loss"] * jnp.sum(state["reward"] * q**2)
         if self.seeded:
             bonus += _SEED_REWARD * q[: self.seeded].sum()
         return bonus

@@ -3,6 +3,7 @@
 import array
 import collections
 import dataclasses
+import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,8 +14,11 @@ import numpy as np
 from educe_jax.data.encoded import Encoded
 from educe_jax.data.regions import Backbone
 from educe_jax.data.tokens import Tokenizer
+from educe_jax.data.tuning import TunedVectors, tune
 from educe_jax.data.vectors import WordVectors, load_vectors, restore_vectors
+from educe_jax.errors import UserError
 from educe_jax.settings import MAX_WORDS, Settings
+from educe_jax.tasks import Targets
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +35,7 @@ class _Indexed(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class TextReader:
-    vectors: WordVectors
+    vectors: WordVectors | TunedVectors
     tokenizer: Tokenizer
     max_words: int
     # Spares a stream of predictions from looking up the common words again and again.
@@ -45,7 +49,7 @@ class TextReader:
         rows = [found[word] if word in found else known[word] for word in indexed.vocabulary]
         if len(known) + len(found) <= _REMEMBERED_WORDS:
             known.update(found)
-        table = np.array([np.zeros(self.vectors.table.shape[1], np.float16), *rows])
+        table = np.array([np.zeros(self.vectors.dimension, np.float16), *rows])
         return _encoded(table, indexed, self.max_words)
 
     def spans(self, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
@@ -57,7 +61,7 @@ class TextReader:
 
     def _lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A table with the zero row first, and which of the words the vectors cover."""
-        table = np.zeros((len(words) + 1, self.vectors.table.shape[1]), np.float16)
+        table = np.zeros((len(words) + 1, self.vectors.dimension), np.float16)
         covered = np.zeros(len(words), bool)
         for start in range(0, len(words), _LOOKUP_CHUNK):
             chunk = slice(start, start + _LOOKUP_CHUNK)
@@ -88,11 +92,21 @@ class PhotoReader:
 Reader = TextReader | PhotoReader
 
 
-def read_training_inputs(inputs: Sequence[str], settings: Settings) -> tuple[Reader, Encoded, dict]:
-    """Builds the reader that suits these inputs. Also returns them encoded, and facts to report."""
+class TrainingInputs(NamedTuple):
+    reader: Reader
+    encoded: Encoded
+    facts: dict[str, float]  # For metrics.json.
+    hashes: dict[str, str]  # From before tuning, whose rounding differs between machines.
+
+
+def read_training_inputs(
+    inputs: Sequence[str], targets: Targets, settings: Settings
+) -> TrainingInputs:
+    """Builds the reader that suits these inputs, and encodes them."""
     if settings.backbone:
         photo_reader = PhotoReader(Backbone.fetch(settings.backbone), cache=True)
-        return photo_reader, photo_reader.encode(inputs), {}
+        encoded = photo_reader.encode(inputs)
+        return TrainingInputs(photo_reader, encoded, {}, _hashes(encoded, targets))
     tokenizer = Tokenizer.ignoring(settings.ignore_words)
     indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
     max_words = settings.max_words or default_max_words(indexed.full_lengths)
@@ -104,14 +118,29 @@ def read_training_inputs(inputs: Sequence[str], settings: Settings) -> tuple[Rea
         short = encoded.excerpts(np.arange(len(encoded)), 0, np.minimum(encoded.lengths, max_words))
         encoded = dataclasses.replace(short, cut=indexed.full_lengths > max_words)
     warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
-    return reader, encoded, {"vector_coverage": _coverage(indexed, covered)}
+    if not encoded.lengths.any():
+        raise UserError("The training texts hold no words.")
+    facts, hashes = {"vector_coverage": _coverage(indexed, covered)}, _hashes(encoded, targets)
+    if settings.tune_vectors:
+        tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, settings.seed)
+        reader = TextReader(tuned, tokenizer, max_words)
+    return TrainingInputs(reader, encoded, facts, hashes)
+
+
+def digest(*arrays: np.ndarray) -> str:
+    summary = hashlib.sha256()
+    for values in arrays:
+        summary.update(np.ascontiguousarray(values).view(np.uint8).data)
+    return summary.hexdigest()[:16]
 
 
 def restore_reader(folder: Path, settings: Settings) -> Reader:
     if settings.backbone:
         return PhotoReader(Backbone.load(folder))
     tokenizer = Tokenizer.ignoring(settings.ignore_words)
-    return TextReader(restore_vectors(folder), tokenizer, settings.max_words or MAX_WORDS)
+    pretrained = restore_vectors(folder)
+    vectors = TunedVectors.restore(pretrained, folder) if settings.tune_vectors else pretrained
+    return TextReader(vectors, tokenizer, settings.max_words or MAX_WORDS)
 
 
 def default_max_words(lengths: np.ndarray) -> int:
@@ -124,6 +153,10 @@ def warn_of_cuts(cut: int, total: int, split: str) -> None:
         logger.warning(
             "%d of %d %s texts were cut at the length limit, --max_words.", cut, total, split
         )
+
+
+def _hashes(encoded: Encoded, targets: Targets) -> dict[str, str]:
+    return {"train": digest(encoded.ids, encoded.lengths, targets), "vectors": digest(encoded.table)}
 
 
 def _index(texts: Iterable[str], tokenizer: Tokenizer, limit: int) -> _Indexed:

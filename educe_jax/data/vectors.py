@@ -42,6 +42,10 @@ class PieceVectors:
     table: Table
     tokenizer: tokenizers.Tokenizer
 
+    @property
+    def dimension(self) -> int:
+        return self.table.shape[1]
+
     def lookup(self, words: Sequence[str]) -> tuple[Table, Covered]:
         """Each word's vector, and whether the table knows more of it than its letters."""
         # The space marks the start of a word for byte-level tokenizers.
@@ -86,6 +90,10 @@ class ListedVectors:
 
     table: Table
     rows: Mapping[str, int]
+
+    @property
+    def dimension(self) -> int:
+        return self.table.shape[1]
 
     def lookup(self, words: Sequence[str]) -> tuple[Table, Covered]:
         rows = np.array([self.rows.get(word, -1) for word in words], int)

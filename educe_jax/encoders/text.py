@@ -27,6 +27,11 @@ def dense(features: int, name: str, use_bias: bool = True) -> nn.Dense:
     return nn.Dense(features, use_bias, kernel_init=glorot, name=name)
 
 
+def output_layer(labels: int) -> nn.Dense:
+    """Starts at zero, so that training starts from the labels' prior and no sigmoid saturates."""
+    return nn.Dense(labels, kernel_init=nn.initializers.zeros, name="output")
+
+
 def embed(words: Words, weights: Float[Array, "dimension features"]) -> States:
     projected = project(words.table, words.ids, weights)
     return projected if words.gates is None else projected * words.gates[..., None]

@@ -49,7 +49,7 @@ class Network(nn.Module):
         self.scorer = text.dense(2 if settings.model == "hardkuma" else 1, "scorer")
         cell = "lstm" if settings.encoder == "lstm" else "rcnn"
         self.predictor = Stacked(cell, settings.hidden_size, 2 if self.labels else 1)
-        self.output = text.dense(self.labels, "output")
+        self.output = text.output_layer(self.labels)
 
     def __call__(self, words: Words) -> Array:
         """Touches every parameter, for `init`."""
