@@ -1,1 +1,21 @@
-"""EDUCE and rationale models in JAX."""
+"""Classifiers that predict only from a few binary concepts, each backed by an excerpt.
+
+The names here and in `educe_jax.core` are public and stay stable. Other modules are internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from educe_jax.errors import UserError
+
+if TYPE_CHECKING:
+    from educe_jax.api import EduceClassifier, EduceRegressor, Explanation
+
+__all__ = ["EduceClassifier", "EduceRegressor", "Explanation", "UserError"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, which spares the programs a second of loading scikit-learn."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("educe_jax.api"), name)

@@ -11,13 +11,16 @@ from scipy import optimize
 
 from educe_jax.concepts import network
 from educe_jax.concepts.seeds import parse_seeds
+from educe_jax.data import splits
 from educe_jax.data.encoded import Encoded
+from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.explanations import predictions
-from educe_jax.fitting import example_weights
+from educe_jax.fitting import example_weights, tune_thresholds
 from educe_jax.predictor import Predictor
 from educe_jax.tasks import Targets
 
+_REFIT_EXAMPLES = 20_000
 _RIDGE = 1e-5  # Keeps the weights finite where concepts separate the labels perfectly.
 
 
@@ -49,9 +52,18 @@ def drop(predictor: Predictor, concepts: Sequence[int | str]) -> Predictor:
     )
 
 
+def drop_and_refit(
+    predictor: Predictor, concepts: Sequence[int | str], train: Examples, validation: Examples
+) -> Predictor:
+    """Drops concepts, and fits the output layer and any thresholds to those that remain."""
+    train, encode = splits.subset(train, _REFIT_EXAMPLES, seed=0), predictor.reader.encode
+    refitted = refit_output(drop(predictor, concepts), encode(train.inputs), train.targets)
+    return tune_thresholds(refitted, encode(validation.inputs), validation.targets)
+
+
 def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Predictor:
     """Fits the output layer alone, to the concepts found in these training examples."""
-    z = _presence(predictor, encoded).astype(np.float32)
+    z = presence(predictor, encoded).astype(np.float32)
     weights = example_weights(targets, predictor.settings.balance_classes)
     data = z, predictor.network_targets(targets).astype(np.float32), weights.astype(np.float32)
     head, intercept = predictor.params["head"], predictor.settings.intercept
@@ -80,7 +92,7 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
 
 def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]]:
     """The model as a lookup table: each set of concepts met, its prediction, and how often."""
-    support = collections.Counter(map(tuple, _presence(predictor, encoded).tolist())).most_common()
+    support = collections.Counter(map(tuple, presence(predictor, encoded).tolist())).most_common()
     patterns = np.array([pattern for pattern, _ in support])
     predicted = predictions(predictor, predictor.logits(patterns))
     return [
@@ -89,7 +101,7 @@ def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]
     ]
 
 
-def _presence(predictor: Predictor, encoded: Encoded) -> np.ndarray:
+def presence(predictor: Predictor, encoded: Encoded) -> np.ndarray:
     found = predictor.decide(encoded).concepts
     if found is None:
         raise UserError(f"Only EDUCE has concepts, and this model is a {predictor.settings.model}.")

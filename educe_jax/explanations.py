@@ -9,7 +9,7 @@ from jaxtyping import Bool
 from educe_jax.concepts import flips
 from educe_jax.data import photos
 from educe_jax.data.encoded import Encoded
-from educe_jax.data.readers import PhotoReader
+from educe_jax.data.photo_reader import PhotoReader
 from educe_jax.interface import Concepts, Decision
 from educe_jax.predictor import Predictor
 from educe_jax.tasks import Labelling, Logits

@@ -44,6 +44,8 @@ class Prepared(NamedTuple):
 def prepare(corpus: Corpus, settings: Settings) -> Prepared:
     if settings.backbone and (settings.model != "educe" or settings.seed_concepts):
         raise UserError("Photos need --model=educe, without --seed_concepts.")
+    if settings.model == "svm":
+        raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
     reader, train, facts, hashes = read_training_inputs(
         corpus.train.inputs, corpus.train.targets, settings
     )

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Int, UInt32
 
 from educe_jax.data.encoded import Encoded, Rows
 from educe_jax.interface import Decision, Model, Params, Words
@@ -19,7 +20,9 @@ _BATCHES_IN_FLIGHT = 4
 
 def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0) -> Decision:
     """The model's decision on each text, once, in order, as NumPy arrays."""
-    results = run_batches(functools.partial(_explain, model, jax.device_put(params), seed), encoded)
+    results = _run_batches(
+        functools.partial(_explain, model, jax.device_put(params), seed), encoded
+    )
     selected = np.zeros(len(encoded.ids), bool)
     order, parts = [], []
     for rows, decision in results:
@@ -33,9 +36,7 @@ def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0) -> Dec
     return joined._replace(selected=None if decision.selected is None else selected)
 
 
-def run_batches(
-    function: Callable[[Words, Rows], Any], encoded: Encoded
-) -> Iterator[tuple[Rows, Any]]:
+def _run_batches(function: Callable[[Words], Any], encoded: Encoded) -> Iterator[tuple[Rows, Any]]:
     """Yields rows with their results. The device works on some batches while others are built."""
     pending: collections.deque = collections.deque()
 
@@ -45,7 +46,7 @@ def run_batches(
         return rows[real], jax.tree.map(lambda leaf: np.asarray(leaf)[real], result)
 
     for rows, width in _plan(encoded.lengths):
-        pending.append((rows, function(_words(encoded, rows, width), rows)))
+        pending.append((rows, function(_words(encoded, rows, width))))
         if len(pending) > _BATCHES_IN_FLIGHT:
             yield oldest()
     while pending:
@@ -53,13 +54,17 @@ def run_batches(
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _explain(
-    model: Model, params: Params, seed: int, words: Words, rows: Int[Array, " batch"]
-) -> Decision:
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(seed), rows)
+def _explain(model: Model, params: Params, seed: int, words: Words) -> Decision:
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.key(seed), _fingerprints(words))
     # Full precision, so that an accelerator gives the explanations that a CPU does.
     with jax.default_matmul_precision("highest"):
         return model.explain(params, words, keys)
+
+
+def _fingerprints(words: Words) -> UInt32[Array, " batch"]:
+    """A number from each text's own words, so that a draw does not depend on the text's place."""
+    bits = jax.lax.bitcast_convert_type(words.table[words.ids, 0].astype("float16"), "uint16")
+    return jnp.sum(bits * (2 * jnp.arange(bits.shape[1], dtype="uint32") + 1), axis=1)
 
 
 def _plan(lengths: Int[np.ndarray, " texts"]) -> Iterator[tuple[Rows, int]]:

@@ -48,7 +48,7 @@ class Concepts(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """A model's output with its grounds. On the host, `selected` lists all texts' words unpadded."""
+    """A model's output with its grounds. On the host, `selected` has no padding."""
 
     logits: Float[Any, "batch labels"]
     selected: Bool[Any, "..."] | None = None

@@ -25,6 +25,7 @@ class Predictor:
     offset, scale: Take the network's outputs to the user's units. They matter to regression.
     thresholds: The logit above which each label applies. They matter to multi-label tasks.
     concept_names: Empty unless the model is EDUCE.
+    label_values: The labels in the type that a Python program gave them, such as integers.
     """
 
     settings: Settings
@@ -36,6 +37,7 @@ class Predictor:
     scale: PerLabel
     thresholds: PerLabel
     concept_names: tuple[str, ...] = ()
+    label_values: tuple[str | int | float | bool, ...] = ()
 
     @property
     def task(self) -> Task:
@@ -71,8 +73,14 @@ class Predictor:
 
     def pretrained(self, encoded: Encoded) -> Encoded:
         """The same texts without the label scores that tuning appends to their vectors."""
-        stop = -len(self.labels) if self.settings.tune_vectors else None
-        return dataclasses.replace(encoded, table=encoded.table[:, :stop])
+        if not self.settings.tune_vectors:
+            return encoded
+        table = encoded.table[:, : -len(self.labels)] / (self.settings.vector_scale or 1)
+        return dataclasses.replace(encoded, table=table)
+
+    def require_labels(self, labels: Sequence[str]) -> None:
+        if tuple(labels) != self.labels:
+            raise UserError(f"The data has the labels {labels}, but the model {self.labels}.")
 
     def concept_index(self, concept: int | str) -> int:
         """Finds a concept by its id or name."""

@@ -9,13 +9,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
+import numpy as np
 from etils import epath
 
-from educe_jax import fitting, saved, storage
+from educe_jax import defaults, fitting, saved, storage
 from educe_jax.data import sources, splits
 from educe_jax.data.examples import Corpus
-from educe_jax.data.readers import warn_of_cuts
-from educe_jax.evaluation import baselines, concepts
+from educe_jax.data.readers import digest, warn_of_cuts
+from educe_jax.evaluation import baselines, concepts, svm
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.options import Options, option
 from educe_jax.predictor import Predictor
@@ -57,6 +58,9 @@ def train(
     """Returns, on the leading process, the assessment on test data, or else on validation data."""
     with claimed(options) as folder:
         corpus = sources.load_corpus(data, settings.seed, bool(settings.backbone))
+        if settings.model == "svm" and not settings.backbone:
+            hosts.on_leader(lambda: _run_svm(folder, corpus, settings, data, options.overwrite))
+            return None
         prepared = fitting.prepare(corpus, settings)
         run = describe_run(prepared.settings, data, prepared.hashes)
         with following(folder, run, options, stop_requested) as hooks:
@@ -140,15 +144,10 @@ def write_results(
 ) -> Assessment:
     """Writes the model, the report and last the metrics, which mark the run as finished."""
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
-    metrics: dict[str, Any] = {
-        "task": corpus.task,
-        "labels": corpus.labels,
-        "train_examples": len(corpus.train),
-    }
-    for name, examples in (("validation", corpus.validation), ("test", corpus.test)):
-        if examples is not None:
-            last = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
-            metrics[name] = last.metrics
+    metrics = _corpus_facts(corpus)
+    for name, examples in corpus.held_out().items():
+        last = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
+        metrics[name] = last.metrics
     if corpus.test is not None:
         warn_of_cuts(int(last.encoded.cut.sum()), len(corpus.test), "test")
         metrics["test_texts_in_training"] = splits.overlap(corpus.test, corpus.train)
@@ -166,6 +165,25 @@ def write_results(
             file.write(page.render(last, metrics))
     storage.write_json(folder / workdir.METRICS_FILE, metrics)
     return last
+
+
+def _run_svm(
+    folder: epath.Path, corpus: Corpus, settings: Settings, data: sources.DataOptions, anew: bool
+) -> None:
+    """The SVM is there for comparison only, and leaves its metrics but no model or report."""
+    rate = settings.selection_rate or defaults.SELECTION_RATE
+    texts = np.frombuffer(ascii(corpus.train.inputs).encode(), np.uint8)
+    hashes = {"train": digest(texts, corpus.train.targets)}
+    run = describe_run(dataclasses.replace(settings, selection_rate=rate), data, hashes)
+    workdir.begin(folder, run, anew)
+    metrics = _corpus_facts(corpus) | svm.measure(corpus, settings.svm_cost, rate)
+    storage.write_json(folder / workdir.METRICS_FILE, metrics | run)
+    for name in corpus.held_out():
+        logger.info("%s: %s", name, "  ".join(f"{k} {v:.4g}" for k, v in metrics[name].items()))
+
+
+def _corpus_facts(corpus: Corpus) -> dict[str, Any]:
+    return {"task": corpus.task, "labels": corpus.labels, "train_examples": len(corpus.train)}
 
 
 def _version(library: str) -> str | None:

@@ -11,7 +11,7 @@ import safetensors.numpy
 from flax import traverse_util
 
 from educe_jax import storage
-from educe_jax.data import tuning
+from educe_jax.data import photo_reader, tuning
 from educe_jax.data.readers import restore_reader
 from educe_jax.errors import UserError, require_readable
 from educe_jax.predictor import Predictor
@@ -35,6 +35,7 @@ def save(predictor: Predictor, path: storage.Location) -> None:
             "format_version": FORMAT_VERSION,
             "task": predictor.task_name,
             "labels": predictor.labels,
+            "label_values": predictor.label_values,
             "concept_names": predictor.concept_names,
             **{name: getattr(predictor, name).tolist() for name in _PER_LABEL},
             "settings": dataclasses.asdict(predictor.settings),
@@ -55,7 +56,9 @@ def load(path: storage.Location) -> Predictor:
             return _restore(folder, manifest)
         except UserError:
             raise
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except OSError as error:
+            raise UserError(f"The model {path} is damaged: {error}.") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise UserError(f"The model {path} is damaged: {error!r}.") from error
 
 
@@ -78,8 +81,9 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     if settings.model == "educe" and params["head"]["output"].shape != (len(names), len(labels)):
         raise ValueError("its labels or concept names do not match its weights")
     reader = restore_reader(folder, settings)
+    task, values = manifest["task"], tuple(manifest["label_values"])
     return Predictor(
-        settings, manifest["task"], labels, reader, params, offset, scale, thresholds, names
+        settings, task, labels, reader, params, offset, scale, thresholds, names, values
     )
 
 
@@ -92,6 +96,7 @@ def _require_replaceable(path: storage.Location) -> None:
         _PARAMETERS,
         "vectors.safetensors",
         "backbone.safetensors",
+        photo_reader.FILE,
         *tuning.FILES,
     )
     if target.exists() and (

@@ -30,6 +30,9 @@ class Settings(Options):
     tune_vectors: bool = option(
         True, "Append to each word's vector its score for each label, from a linear model."
     )
+    vector_scale: float | None = option(
+        None, "Shrinks the pretrained vectors beside those scores.", low=0.01, high=1
+    )
     backbone: str | None = option(None, "Read photos, through this pretrained network.")
     max_words: int | None = option(
         None, "Texts are cut after this many words.", low=1, high=MAX_WORDS
@@ -42,7 +45,7 @@ class Settings(Options):
         "What reads the text. Unset: convolution; for the baseline, lstm.",
         choices=("convolution", "lstm", "rcnn", "none"),
     )
-    hidden_size: int = option(64, "Size of the encoder's state, per direction.", low=1, high=4096)
+    hidden_size: int = option(32, "Size of the encoder's state, per direction.", low=1, high=4096)
 
     # EDUCE
     concepts: int | None = option(None, "Number of concepts, C.", low=1, high=MAX_CONCEPTS)
@@ -61,7 +64,7 @@ class Settings(Options):
         None, "Draws per text, wherever a gradient is sampled.", low=1, high=1024
     )
     reinforce_weight: float = option(0.1, "r of Equation 7.", low=0, high=1)
-    concept_weight: float = option(0.1, "Lambda, the weight of the concept loss.", low=0)
+    concept_weight: float | None = option(None, "Lambda, the weight of the concept loss.", low=0)
     l1_weight: float = option(0.1, "Weight of the L1 ablation's penalty.", low=0)
     growth: float = option(0.1, "Share by which lambda grows each epoch.", low=0)
     growth_cap: float = option(1.5, "Lambda stops growing at this multiple; 0 for never.", low=0)
@@ -69,10 +72,10 @@ class Settings(Options):
     ramp: float = option(
         0.25, "Share of training over which they reach full weight.", low=0, high=1
     )
-    excerpt_entropy: float = option(0.03, "First weight of the entropy bonus on excerpts.", low=0)
+    excerpt_entropy: float = option(0.1, "First weight of the entropy bonus on excerpts.", low=0)
     presence_entropy: float = option(0.0, "Weight of the entropy bonus on presence.", low=0)
-    min_frequency: float = option(
-        0.0,
+    min_frequency: float | None = option(
+        None,
         "A concept present in a smaller share of texts is rewarded until it is not.",
         low=0,
         high=1,
@@ -138,13 +141,15 @@ class Settings(Options):
             )
         if self.sparsity_weight is None and self.coherence_weight:
             raise UserError(
-                "--coherence_weight goes with --sparsity_weight. Beside a selection rate, use --span_length."
+                "--coherence_weight goes with --sparsity_weight. "
+                "Beside a selection rate, use --span_length."
             )
         if self.sparsity_weight is not None and (
             self.selection_rate or self.model in ("attention", "svm")
         ):
             raise UserError(
-                "--sparsity_weight is for --model=rationale or hardkuma, and excludes --selection_rate."
+                "--sparsity_weight is for --model=rationale or hardkuma, "
+                "and excludes --selection_rate."
             )
         if self.warmup + self.ramp > 1:
             raise UserError(f"--warmup ({self.warmup}) and --ramp ({self.ramp}) add up to over 1.")

@@ -102,6 +102,31 @@ def recipe_name() -> str | None:
     return Path(match[1]).stem if match else None
 
 
+def items(listed: str, separator: str = ",") -> list[str]:
+    return [item.strip() for item in listed.split(separator) if item.strip()]
+
+
+def pairs(listed: str, flag: str) -> dict[str, str]:
+    """Reads 'concept: value; concept: value'."""
+    entries = [entry.partition(":") for entry in items(listed, ";")]
+    for concept, colon, _ in entries:
+        if not colon:
+            raise UserError(f"{flag} takes 'concept: value; concept: value', but has {concept!r}.")
+    return {concept.strip(): value.strip() for concept, _, value in entries}
+
+
+def require_separate(output: str | None, *inputs: str | None, flag: str = "--output") -> None:
+    """Refuses an output that is one of the inputs, or lies inside one."""
+    if not output:
+        return
+    target = Path(output).expanduser().resolve()
+    for given in filter(None, inputs):
+        source = Path(given).expanduser().resolve()
+        is_linked = target.exists() and source.exists() and target.samefile(source)
+        if is_linked or target.is_relative_to(source):
+            raise UserError(f"{flag}={output} would write over or into {given}. Choose another.")
+
+
 def tune_process(cpu_devices: int = 1) -> None:
     """Process-wide settings, which the library itself leaves alone. Call it before JAX runs."""
     import jax
@@ -119,8 +144,10 @@ def tune_process(cpu_devices: int = 1) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def training_devices() -> int:
+    """On two cores, a device each is a tenth faster than one that shares out each product."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 2)
 
 
 def _find_flagfile(name: str, folder: Path) -> Path:

@@ -37,7 +37,7 @@ class SweepOptions(Options):
 
 
 def main(options: SweepOptions) -> None:
-    sweeps = [spec.load(name) for name in _items(options.sweep)]
+    sweeps = [spec.load(name) for name in program.items(options.sweep)]
     if options.list:
         print("\n".join(_listing(sweeps, options.only)))
         return
@@ -62,14 +62,10 @@ def main(options: SweepOptions) -> None:
         raise UserError("\n".join([f"{len(failures)} of the runs failed:", *failures]))
 
 
-def _items(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",") if item.strip()]
-
-
 def _seeds(text: str) -> list[int]:
-    if not _items(text) or not all(item.isdecimal() for item in _items(text)):
+    if not program.items(text) or not all(item.isdecimal() for item in program.items(text)):
         raise UserError(f"--seeds must be whole numbers such as 0,1,2, but is {text!r}.")
-    return sorted(set(map(int, _items(text))))
+    return sorted(set(map(int, program.items(text))))
 
 
 def _selected(sweeps: Sequence[spec.Sweep], only: str) -> list[spec.Row]:

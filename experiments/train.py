@@ -45,8 +45,7 @@ def with_workdir(options: runs.RunOptions, data: DataOptions) -> runs.RunOptions
 @contextlib.contextmanager
 def training_process(hosts: cluster.ClusterOptions) -> Iterator[Callable[[], bool]]:
     """Readies this process to train. Yields a function that says whether SIGTERM has come."""
-    # On two cores, a device each is a tenth faster than one device that shares out each product.
-    program.tune_process(cpu_devices=min(program.cores(), 2))
+    program.tune_process(program.training_devices())
     cluster.join(hosts)
     terminated = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: terminated.set())

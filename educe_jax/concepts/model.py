@@ -15,7 +15,7 @@ from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05
 # Rewards are in units of the running mean loss, so that they suit any task.
-_REWARD_STEP = 0.005
+_REWARD_STEP = 0.01
 _MAX_REWARD = 1.0
 # Makes the encoder look for a seeded concept's phrases even where the task has no use for them.
 _SEED_REWARD = 0.3
@@ -79,7 +79,7 @@ class Educe:
         recognised = decision.concepts.recognised[decision.concepts.present]
         if self.settings.ablation != "none" or not len(recognised):
             return task_score
-        return task_score + self.settings.concept_weight * float(recognised.mean())
+        return task_score + self._concept_weight * float(recognised.mean())
 
     @property
     def settled_after(self) -> float:
@@ -123,7 +123,7 @@ class Educe:
 
     def _cost(self, found: Excerpts) -> Array:
         if self.settings.ablation == "none":
-            return self.settings.concept_weight * losses.concept_loss(found)
+            return self._concept_weight * losses.concept_loss(found)
         l1_weight = self.settings.l1_weight if self.settings.ablation == "l1" else 0
         return jnp.full_like(found.log_prob, l1_weight)
 
@@ -135,8 +135,7 @@ class Educe:
         if settings.presence_entropy:
             bonus += settings.presence_entropy * losses.presence_entropy(found)
         if settings.min_frequency:
-            # Squared, to favour a clear presence in some texts over a faint one in all.
-            bonus += state["mean_loss"] * jnp.sum(state["reward"] * q**2)
+            bonus += state["mean_loss"] * jnp.sum(state["reward"] * q)
         if self.seeded:
             bonus += _SEED_REWARD * q[: self.seeded].sum()
         return bonus
@@ -162,6 +161,11 @@ class Educe:
     def _excerpts(self, scores: WordScores, length: Int[Array, ""]) -> Excerpts:
         assert self.settings.min_excerpt and self.settings.max_excerpt, "unresolved settings"
         return excerpts(scores, length, self.settings.min_excerpt, self.settings.max_excerpt)
+
+    @property
+    def _concept_weight(self) -> float:
+        assert self.settings.concept_weight is not None, "unresolved settings"
+        return self.settings.concept_weight
 
     @property
     def _network(self) -> network.Network:

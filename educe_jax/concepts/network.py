@@ -7,9 +7,9 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from educe_jax.concepts.estimators import draw_excerpts
 from educe_jax.concepts.excerpts import Excerpts, WordScores, by_concept
-from educe_jax.sampling import uniform
 from educe_jax.encoders import text
 from educe_jax.interface import Concepts, Params, Words
+from educe_jax.sampling import uniform
 
 
 class Head(nn.Module):

@@ -46,3 +46,7 @@ class Corpus:
     train: Examples
     validation: Examples
     test: Examples | None = None
+
+    def held_out(self) -> dict[str, Examples]:
+        """The validation split and then, if there is one, the test split."""
+        return {"validation": self.validation} | ({"test": self.test} if self.test else {})

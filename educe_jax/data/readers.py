@@ -11,7 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from educe_jax import defaults
 from educe_jax.data.encoded import Encoded
+from educe_jax.data.photo_reader import PhotoReader
+from educe_jax.data.photos import photo_digest
 from educe_jax.data.regions import Backbone
 from educe_jax.data.tokens import Tokenizer
 from educe_jax.data.tuning import TunedVectors, tune
@@ -69,26 +72,6 @@ class TextReader:
         return table, covered
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class PhotoReader:
-    """A photo is read as a text whose words are its regions."""
-
-    backbone: Backbone
-    cache: bool = False
-
-    def encode(self, paths: Sequence[str]) -> Encoded:
-        features = self.backbone.features(paths, self.cache)
-        photos, regions, dimension = features.shape
-        table = np.concatenate(
-            [np.zeros((1, dimension), np.float16), features.reshape(-1, dimension)]
-        )
-        ids = np.arange(1, len(table), dtype=np.int32)
-        return Encoded(table, ids, np.full(photos, regions), np.zeros(photos, bool))
-
-    def save(self, folder: Path) -> None:
-        self.backbone.save(folder)
-
-
 Reader = TextReader | PhotoReader
 
 
@@ -96,7 +79,7 @@ class TrainingInputs(NamedTuple):
     reader: Reader
     encoded: Encoded
     facts: dict[str, float]  # For metrics.json.
-    hashes: dict[str, str]  # From before tuning, whose rounding differs between machines.
+    hashes: dict[str, str]  # Of nothing whose rounding differs between machines.
 
 
 def read_training_inputs(
@@ -104,9 +87,9 @@ def read_training_inputs(
 ) -> TrainingInputs:
     """Builds the reader that suits these inputs, and encodes them."""
     if settings.backbone:
-        photo_reader = PhotoReader(Backbone.fetch(settings.backbone), cache=True)
-        encoded = photo_reader.encode(inputs)
-        return TrainingInputs(photo_reader, encoded, {}, _hashes(encoded, targets))
+        photo_reader, encoded = PhotoReader.for_training(Backbone.fetch(settings.backbone), inputs)
+        files = np.array([photo_digest(path) for path in inputs])
+        return TrainingInputs(photo_reader, encoded, {}, {"train": digest(files, targets)})
     tokenizer = Tokenizer.ignoring(settings.ignore_words)
     indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
     max_words = settings.max_words or default_max_words(indexed.full_lengths)
@@ -122,7 +105,8 @@ def read_training_inputs(
         raise UserError("The training texts hold no words.")
     facts, hashes = {"vector_coverage": _coverage(indexed, covered)}, _hashes(encoded, targets)
     if settings.tune_vectors:
-        tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, settings.seed)
+        scale = defaults.vector_scale(settings, len(inputs))
+        tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale, settings.seed)
         reader = TextReader(tuned, tokenizer, max_words)
     return TrainingInputs(reader, encoded, facts, hashes)
 
@@ -136,10 +120,12 @@ def digest(*arrays: np.ndarray) -> str:
 
 def restore_reader(folder: Path, settings: Settings) -> Reader:
     if settings.backbone:
-        return PhotoReader(Backbone.load(folder))
+        return PhotoReader.restore(folder)
     tokenizer = Tokenizer.ignoring(settings.ignore_words)
-    pretrained = restore_vectors(folder)
-    vectors = TunedVectors.restore(pretrained, folder) if settings.tune_vectors else pretrained
+    vectors: WordVectors | TunedVectors
+    vectors = pretrained = restore_vectors(folder)
+    if settings.tune_vectors:
+        vectors = TunedVectors.restore(pretrained, folder, settings.vector_scale or 1)
     return TextReader(vectors, tokenizer, settings.max_words or MAX_WORDS)
 
 
@@ -156,7 +142,10 @@ def warn_of_cuts(cut: int, total: int, split: str) -> None:
 
 
 def _hashes(encoded: Encoded, targets: Targets) -> dict[str, str]:
-    return {"train": digest(encoded.ids, encoded.lengths, targets), "vectors": digest(encoded.table)}
+    return {
+        "train": digest(encoded.ids, encoded.lengths, targets),
+        "vectors": digest(encoded.table),
+    }
 
 
 def _index(texts: Iterable[str], tokenizer: Tokenizer, limit: int) -> _Indexed:

@@ -73,8 +73,8 @@ def _load_photos(options: DataOptions) -> Corpus:
         return photos.load_corpus(options.train_file, options.validation_file, options.test_file)
     if options.dataset != "photos" or not options.data_dir:
         raise UserError(
-            "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos and "
-            "a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
+            "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos "
+            "and a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
         )
     folder = Path(options.data_dir, "photos")
     return photos.load_corpus(folder / "train", None, folder / "test")

@@ -17,12 +17,14 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from educe_jax.data.encoded import Encoded
-from educe_jax.data.vectors import Covered, Table, WordVectors
+from educe_jax.data.vectors import NORM, Covered, Table, WordVectors
 from educe_jax.tasks import Targets
 
 FOLDS = 5
 MAX_SCORED_WORDS = 200_000
 FILES = _SCORES_FILE, _WORDS_FILE = "scores.safetensors", "scored_words.json"
+_SAMPLE = 8_000
+_ITERATIONS = 16
 _PENALTIES = (30.0, 10.0, 3.0, 1.0, 0.3)
 
 PerWord = Float[np.ndarray, "words labels"]
@@ -33,7 +35,7 @@ class Scores(NamedTuple):
     slope: Float[np.ndarray, "dimension labels"]
 
     def of(self, vectors: Table, rows: np.ndarray | slice = slice(None)) -> PerWord:
-        return self.own[rows] + vectors.astype(np.float32) @ self.slope
+        return self.own[rows] + vectors.astype(np.float32, copy=False) @ self.slope
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -43,6 +45,7 @@ class TunedVectors:
     pretrained: WordVectors
     rows: Mapping[str, int]
     scores: Scores
+    scale: float  # Of the pretrained part. A smaller one is learnt more slowly, so overfits less.
 
     @property
     def dimension(self) -> int:
@@ -51,7 +54,7 @@ class TunedVectors:
     def lookup(self, words: Sequence[str]) -> tuple[Table, Covered]:
         vectors, covered = self.pretrained.lookup(words)
         rows = np.array([self.rows.get(word, 0) for word in words], int)
-        return np.hstack([vectors, self.scores.of(vectors, rows)]), covered
+        return np.hstack([self.scale * vectors, self.scores.of(vectors, rows)]), covered
 
     def save(self, folder: Path) -> None:
         self.pretrained.save(folder)
@@ -59,14 +62,19 @@ class TunedVectors:
         (folder / _WORDS_FILE).write_text(json.dumps(list(self.rows)))
 
     @classmethod
-    def restore(cls, pretrained: WordVectors, folder: Path) -> "TunedVectors":
+    def restore(cls, pretrained: WordVectors, folder: Path, scale: float) -> "TunedVectors":
         words = json.loads((folder / _WORDS_FILE).read_bytes())
         scores = Scores(**safetensors.numpy.load_file(folder / _SCORES_FILE))
-        return cls(pretrained, _numbered(words), scores)
+        return cls(pretrained, _numbered(words), scores, scale)
 
 
 def tune(
-    vectors: WordVectors, vocabulary: Sequence[str], train: Encoded, targets: Targets, seed: int
+    vectors: WordVectors,
+    vocabulary: Sequence[str],
+    train: Encoded,
+    targets: Targets,
+    scale: float,
+    seed: int,
 ) -> tuple[TunedVectors, Encoded]:
     """Returns the tuned vectors, and the training texts with scores fitted on other folds only.
 
@@ -75,11 +83,16 @@ def tune(
     """
     counts, table = _weighted_counts(train), train.table.astype(np.float32)
     values = ((targets - targets.mean(0)) / _nonzero(targets.std(0))).astype(np.float32)
-    fold = np.random.default_rng(seed).permutation(len(train)) % min(FOLDS, len(train))
-    penalty = _best_penalty(counts, table, values, held=fold == 0)
+    order = np.random.default_rng(seed).permutation(len(train))
+    fold = order % FOLDS
+    # The best penalty is the ratio of noise to signal, which a sample shows as well as all texts.
+    sample = order[:_SAMPLE]
+    penalty = _best_penalty(counts[sample], table, values[sample])
     full = ridge(counts, table, values, penalty)
     frequency = np.bincount(train.ids, minlength=len(table))
-    unit = _nonzero(np.sqrt(frequency @ full.of(table) ** 2 / len(train.ids))).astype(np.float32)
+    # Together, a word's scores are about as long as its vector.
+    mean_square = frequency @ full.of(table) ** 2 / len(train.ids)
+    unit = (_nonzero(np.sqrt(mean_square * len(mean_square))) / NORM).astype(np.float32)
 
     ids, blocks = np.zeros_like(train.ids), [np.zeros((1, table.shape[1] + len(unit)), np.float16)]
     fold_of_word = np.repeat(fold.astype(np.int8), train.lengths)
@@ -89,47 +102,57 @@ def tune(
         used = np.bincount(train.ids[inside], minlength=len(table)) > 0
         ids[inside] = (np.cumsum(used) - 1 + sum(map(len, blocks)))[train.ids[inside]]
         scores = others.of(table[used], used) / unit
-        blocks.append(np.hstack([table[used], scores], dtype=np.float16))
+        blocks.append(np.hstack([scale * table[used], scores], dtype=np.float16))
 
     kept = np.sort(np.argsort(-frequency[1:], kind="stable")[:MAX_SCORED_WORDS])
     saved = Scores((full.own[np.r_[0, kept + 1]] / unit).astype(np.float16), full.slope / unit)
     return (
-        TunedVectors(vectors, _numbered([vocabulary[row] for row in kept]), saved),
+        TunedVectors(vectors, _numbered([vocabulary[row] for row in kept]), saved, scale),
         dataclasses.replace(train, table=np.concatenate(blocks), ids=ids),
     )
 
 
-def ridge(
-    counts: sparse.csr_array, table: Table, values: Targets, penalty: float, tolerance: float = 0.02
-) -> Scores:
+def ridge(counts: sparse.csr_array, table: Table, values: Targets, penalty: float) -> Scores:
     """Regresses `values` on TF-IDF weights and summed vectors, each of mean square norm 1."""
-    texts = max(counts.shape[0], 1)
-    idf = np.log((texts + 1) / ((counts > 0).sum(0) + 1)) + 1
-    own_prior = idf**2 / _nonzero((counts.power(2) @ idf**2).sum() / texts)
-    mean_count = counts.sum(0) / texts
-    # The sums' spread, from a sample: all of them would take as much memory as the texts.
-    sums = counts[:: texts // 5_000 + 1] @ table - mean_count @ table
-    slope_prior = np.float32(1 / _nonzero((sums**2).sum() / max(len(sums), 1)))
-    own_prior = own_prior.astype(np.float32)[:, None]
+    texts, words = max(counts.shape[0], 1), len(table)
+    idf = np.log((texts + 1) / ((counts > 0).sum(0) + 1), dtype=np.float32) + 1
+    energy, mean_count = counts.power(2).sum(0), counts.sum(0) / np.float32(texts)
+    sums = counts[:: texts // _SAMPLE + 1] @ table - mean_count @ table
+    spread = sums.T @ sums / max(len(sums), 1)
+    own_penalty = (penalty * _nonzero(energy @ idf**2 / texts) / idf**2)[:, None]
+    slope_penalty = penalty * _nonzero(np.trace(spread))
+    # Each block's own inverse cuts the conjugate gradient's iterations to about a third.
+    own_inverse = 1 / (energy[:, None] + own_penalty)
+    slope_inverse = np.linalg.inv(texts * spread + slope_penalty * np.eye(len(spread), dtype="f"))
 
-    def scores(dual: Targets) -> Scores:
-        by_word = counts.T @ dual - np.outer(mean_count, dual.sum(0))
-        return Scores(own_prior * by_word, slope_prior * (table.T @ by_word))
+    def unpacked(flat: np.ndarray) -> Scores:
+        return Scores(*np.split(flat.reshape(-1, values.shape[1]), [words]))
 
-    def kernel(flat: np.ndarray) -> np.ndarray:
-        dual = flat.reshape(values.shape)
-        by_word = scores(dual).of(table)
-        return (counts @ by_word - mean_count @ by_word + penalty * dual).ravel()
+    def pulled_back(residuals: Targets) -> Scores:
+        by_word = counts.T @ (residuals - residuals.sum(0) / texts)
+        return Scores(by_word, table.T @ by_word)
 
-    operator = linalg.LinearOperator((values.size,) * 2, kernel, dtype=np.float32)
-    dual, _ = linalg.cg(operator, values.ravel(), rtol=tolerance, maxiter=60)
-    return scores(dual.reshape(values.shape))
+    def curvature(flat: np.ndarray) -> np.ndarray:
+        scores = unpacked(flat)
+        own, slope = pulled_back(counts @ scores.of(table))
+        return np.vstack([own + own_penalty * scores.own, slope + slope_penalty * scores.slope])
+
+    def precondition(flat: np.ndarray) -> np.ndarray:
+        own, slope = unpacked(flat)
+        return np.vstack([own_inverse * own, slope_inverse @ slope])
+
+    goal = np.vstack(pulled_back(values)).ravel()
+    system, inverse = (
+        linalg.LinearOperator((len(goal),) * 2, function, dtype=np.float32)
+        for function in (curvature, precondition)
+    )
+    return unpacked(linalg.cg(system, goal, M=inverse, maxiter=_ITERATIONS)[0])
 
 
-def _best_penalty(
-    counts: sparse.csr_array, table: Table, values: Targets, held: np.ndarray
-) -> float:
-    """Lowers the penalty until the error on the held texts stops falling by 1%."""
+def _best_penalty(counts: sparse.csr_array, table: Table, values: Targets) -> float:
+    """Lowers the penalty until the error on a held-out fold stops falling by 1%."""
+    held, used = np.arange(len(values)) % FOLDS == 0, np.unique(counts.indices)
+    counts, table = counts[:, used], table[used]
     best, least, fitted = _PENALTIES[0], np.inf, counts[~held]
     for penalty in _PENALTIES:
         predicted = counts @ ridge(fitted, table, values[~held], penalty).of(table)

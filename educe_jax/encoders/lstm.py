@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from educe_jax.encoders.products import operand, outer_sum, product
+
 Drive = Float[Array, "words batch gates"]
 Mask = Bool[Array, "words batch"]
 Recurrent = Float[Array, "hidden gates"]
@@ -36,13 +38,13 @@ def _sigmoid(x: Array) -> Array:
 def _forward(drive: Drive, mask: Mask, recurrent: Recurrent) -> tuple[States, tuple]:
     def step(carry: tuple, inputs: tuple) -> tuple[tuple, tuple]:
         (hidden, cell), (driven, keep) = carry, inputs
-        total = driven + hidden @ recurrent
+        total = driven + product(hidden, weights, drive.dtype)
         entry, forget, candidate, output = _gates(total)
         new_cell = keep * (forget * cell + entry * candidate)
         new_hidden = output * jnp.tanh(new_cell)
         return (new_hidden, new_cell), (new_hidden, cell, total)
 
-    keep = mask[..., None].astype(drive.dtype)
+    keep, weights = mask[..., None].astype(drive.dtype), operand(recurrent)
     zeros = jnp.zeros((drive.shape[1], len(recurrent)), drive.dtype)
     _, (states, cells, totals) = jax.lax.scan(step, (zeros, zeros), (drive, keep), unroll=unroll())
     return states, (states, cells, totals, keep, recurrent)
@@ -50,7 +52,7 @@ def _forward(drive: Drive, mask: Mask, recurrent: Recurrent) -> tuple[States, tu
 
 def _backward(saved: tuple, d_states: States) -> tuple[Drive, None, Recurrent]:
     states, cells, totals, keeps, recurrent = saved
-    transposed = recurrent.T
+    transposed = operand(recurrent.T)
 
     def step(carry: tuple, inputs: tuple) -> tuple[tuple, Array]:
         (d_hidden, d_cell), (d_state, cell, total, keep) = carry, inputs
@@ -67,13 +69,13 @@ def _backward(saved: tuple, d_states: States) -> tuple[Drive, None, Recurrent]:
             ],
             axis=-1,
         )
-        return (d_total @ transposed, d_cell * forget), d_total
+        return (product(d_total, transposed, d_total.dtype), d_cell * forget), d_total
 
     zeros = jnp.zeros_like(states[0])
     inputs = (d_states, cells, totals, keeps)
     _, d_totals = jax.lax.scan(step, (zeros, zeros), inputs, reverse=True, unroll=unroll())
-    previous = jnp.concatenate([zeros[None], states[:-1]])
-    return d_totals, None, jnp.einsum("tbh,tbg->hg", previous, d_totals)
+    previous = jnp.concatenate([zeros[None], states[:-1]]).reshape(-1, len(recurrent))
+    return d_totals, None, outer_sum(previous, d_totals.reshape(len(previous), -1))
 
 
 lstm.defvjp(_forward, _backward)

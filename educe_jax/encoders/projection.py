@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
+from educe_jax.encoders.products import operand, outer_sum, product
+
 Table = Float[Array, "vocabulary dimension"]
 Weights = Float[Array, "dimension features"]
 
@@ -35,9 +37,11 @@ def _chunk(array: Array, index: Array) -> Array:
 @jax.custom_vjp
 def _project_rows(table: Table, ids: Int[Array, " rows"], chunks: Array, weights: Weights) -> Array:
     def fill(index: Array, rows: Array) -> Array:
-        product = table[_chunk(ids, index)].astype(weights.dtype) @ weights
-        return jax.lax.dynamic_update_slice_in_dim(rows, product, index * _CHUNK, 0)
+        vectors = table[_chunk(ids, index)].astype(weights.dtype)
+        projected = product(vectors, rounded, weights.dtype)
+        return jax.lax.dynamic_update_slice_in_dim(rows, projected, index * _CHUNK, 0)
 
+    rounded = operand(weights)
     return jax.lax.fori_loop(
         0, chunks, fill, jax.lax.empty((len(ids), weights.shape[1]), weights.dtype)
     )
@@ -51,7 +55,8 @@ def _backward(saved: tuple, gradient: Float[Array, "rows features"]) -> tuple:
     table, ids, chunks = saved
 
     def add(index: Array, total: Weights) -> Weights:
-        return total + table[_chunk(ids, index)].astype(total.dtype).T @ _chunk(gradient, index)
+        vectors = table[_chunk(ids, index)].astype(total.dtype)
+        return total + outer_sum(vectors, _chunk(gradient, index))
 
     zeros = jnp.zeros((table.shape[1], gradient.shape[1]), gradient.dtype)
     return None, None, None, jax.lax.fori_loop(0, chunks, add, zeros)

@@ -64,6 +64,12 @@ def max_pool(states: States, mask: Bool[Array, "batch words"]) -> Float[Array, "
     return jnp.where(mask[:, :1], pooled, 0)
 
 
+def sum_pool(states: States, mask: Bool[Array, "batch words"]) -> Float[Array, "batch features"]:
+    """Each feature's sum over the text, scaled to about the size of its largest value."""
+    words = jnp.maximum(mask.sum(axis=1, keepdims=True), 1)
+    return (states * mask[..., None]).sum(axis=1) / (3 * jnp.sqrt(words))
+
+
 class Recurrent(nn.Module):
     """The weights of one LSTM or RCNN layer, running one way over time-major input."""
 
@@ -128,7 +134,8 @@ class Convolution(nn.Module):
             window = [padded[:, shift * dilation :][:, : mask.shape[1]] for shift in range(3)]
             states += nn.relu(dense(self.size, f"dilation_{dilation}")(jnp.concatenate(window, -1)))
         # A context that was merely added to every word would cancel in the softmax over words.
-        context = dense(self.size, "context")(max_pool(states, words.mask))
+        pooled = jnp.hstack([max_pool(states, words.mask), sum_pool(states, words.mask)])
+        context = dense(self.size, "context")(pooled)
         return (states + nn.relu(dense(self.size, "mix")(states) + context[:, None])) * mask
 
 

@@ -62,7 +62,9 @@ class Assessment:
         ]
         return {
             **concepts.usage(found.present, self.label_targets),
-            "concept_accuracy": concepts.a_posteriori_accuracy(self.predictor.pretrained(self.encoded), found),
+            "concept_accuracy": concepts.a_posteriori_accuracy(
+                self.predictor.pretrained(self.encoded), found
+            ),
             "commonest_concept_share": float(
                 found.present.sum(0).max() / max(found.present.sum(), 1)
             ),

@@ -52,9 +52,7 @@ def a_posteriori_accuracy(encoded: Encoded, concepts: Concepts) -> float | None:
     It is fitted on the excerpts of a random half of the texts and scored on the other half's.
     None where there are no two concepts to tell apart.
     """
-    from sklearn.linear_model import (
-        LogisticRegression,
-    )  # Slow to import; training can start without.
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
 
     order = np.random.default_rng(0).permutation(len(encoded))
     position, concept = (
@@ -86,10 +84,10 @@ def overlap(present: Presence) -> float | None:
 
 
 def stability(first: Presence, second: Presence) -> float:
-    """The mean Jaccard index of two models' concepts, best matched. One left over counts as 0."""
+    """The mean Jaccard index of two models' live concepts, best matched. A leftover scores 0."""
     from scipy.optimize import linear_sum_assignment
 
-    similarity = jaccard(first, second)
+    similarity = jaccard(first[:, live(first)], second[:, live(second)])
     return float(
         similarity[linear_sum_assignment(similarity, maximize=True)].sum()
         / max(*similarity.shape, 1)

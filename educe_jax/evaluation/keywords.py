@@ -54,18 +54,19 @@ def automatic_names(
 
 
 def coherence(keywords: Sequence[Sequence[str]], texts: Texts) -> list[float | None]:
-    """Mean NPMI over each concept's pairs of keywords: -1 never in one text, 1 always together."""
+    """Mean NPMI over each concept's pairs of keywords: above 0 if they meet more than by chance.
+
+    One is added to the counts, as otherwise rare words that never meet in a small sample score -1.
+    """
     rows_with: dict[str, set[int]] = {word: set() for words in keywords for word in words}
     for row, words in enumerate(texts):
         for word in rows_with.keys() & words:
             rows_with[word].add(row)
 
     def npmi(first: str, second: str) -> float:
-        both = len(rows_with[first] & rows_with[second]) / len(texts)
-        if both in (0, 1):
-            return 2 * both - 1
-        by_chance = len(rows_with[first]) * len(rows_with[second]) / len(texts) ** 2
-        return math.log(both / by_chance) / -math.log(both)
+        both = len(rows_with[first] & rows_with[second]) + 1
+        by_chance = len(rows_with[first]) * len(rows_with[second]) / len(texts) + 1
+        return math.log(both / by_chance) / -math.log(both / (len(texts) + 2))
 
     scores = ([npmi(*pair) for pair in itertools.combinations(words, 2)] for words in keywords)
     return [float(np.mean(pairs)) if pairs else None for pairs in scores]

@@ -33,9 +33,7 @@ class Attending(nn.Module):
         values = text.embed(
             words, self.param("values", text.glorot, (words.table.shape[1], settings.hidden_size))
         )
-        return text.output_layer(self.labels)(
-            jnp.einsum("bt,btf->bf", attention, jnp.tanh(values))
-        )
+        return text.output_layer(self.labels)(jnp.einsum("bt,btf->bf", attention, jnp.tanh(values)))
 
 
 class Attention(Baseline):

@@ -20,7 +20,7 @@ def top_fraction(scores: PerWord, mask: Mask, rate: float) -> Mask:
 
 
 def shift_to_rate(logits: PerWord, mask: Mask, rate: float) -> PerWord:
-    """Adds the constant that makes `rate` of the words expected, so no text can go all or nothing."""
+    """Adds the constant that makes `rate` of the words expected, which rules out a collapse."""
     chex.assert_rank([logits, mask], 1)
 
     def surplus(shifted: PerWord) -> Scalar:

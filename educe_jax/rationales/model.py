@@ -49,21 +49,10 @@ class Rationale:
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
-        settings, words, penalties = (
-            self.settings,
-            self.selected_from(batch),
-            Penalties(self.settings),
-        )
-        generator_keys, draw_keys, predictor_keys = jax.vmap(
-            lambda key: jax.random.split(key, 3), out_axes=1
-        )(keys)
-        if settings.selection_rate == 1:
-            draw = Draw(*[words.mask[:, None].astype(jnp.float32)] * 2)
-        else:
-            noise = jax.vmap(
-                lambda key: sampling.uniform(key, words.ids.shape[1], settings.samples).T
-            )(draw_keys)
-            draw = self.draw(*self.apply(params, "generate", words, generator_keys), words, noise)
+        settings, words = self.settings, self.selected_from(batch)
+        penalties = Penalties(settings)
+        generator_keys, predictor_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        draw = self._sample(params, words, generator_keys, step)
         predictor_loss, task_loss = self.task_losses(params, batch, draw.gates, predictor_keys)
         counts = _counts(draw.selected, words)
         penalty = penalties(state, counts, words.lengths[:, None])
@@ -135,11 +124,25 @@ class Rationale:
     ) -> Float[Array, "batch words"]:
         """The gates at test time."""
         logits = self._choice_logits(scores, dependence, words, jnp.zeros_like(scores.mT))[:, 0]
-        return self._at_rate(logits, words, otherwise=logits > 0).astype(jnp.float32)
-
-    def _at_rate(self, scores: Array, words: Words, otherwise: Array) -> Array:
         if self.settings.selection_rate is None:
-            return otherwise & words.mask
+            return ((logits > 0) & words.mask).astype(jnp.float32)
+        return self._at_rate(logits, words).astype(jnp.float32)
+
+    def _sample(self, params: Params, words: Words, keys: PRNGKeyArray, step: Array) -> Draw:
+        settings = self.settings
+        if settings.selection_rate == 1:
+            return Draw(*[words.mask[:, None].astype(jnp.float32)] * 2)
+        dropout_keys, draw_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        scores, dependence = self.apply(params, "generate", words, dropout_keys)
+        # Selections start out random. Otherwise the generator settles on words before the
+        # predictor knows which are telling, and neither ever learns better.
+        say = self.schedule.ramp(step, settings.warmup / 2, settings.warmup / 2)
+        dependence = dependence and dependence._replace(output=say * dependence.output)
+        shape = words.ids.shape[1], settings.samples
+        noise = jax.vmap(lambda key: sampling.uniform(key, *shape).T)(draw_keys)
+        return self.draw(say * scores, dependence, words, noise)
+
+    def _at_rate(self, scores: Array, words: Words) -> Array:
         return jax.vmap(masks.top_fraction, (0, 0, None))(
             scores, words.mask, self.settings.selection_rate
         )
@@ -173,17 +176,26 @@ class HardKumaRationale(Rationale):
     def draw(
         self, scores: Array, dependence: Dependence | None, words: Words, uniform: Gates
     ) -> Draw:
-        gates, mask = HardKuma.from_scores(scores[:, None]), words.mask[:, None]
+        gates, mask = (
+            jax.tree.map(lambda x: x[:, None], self._gates(scores, words)),
+            words.mask[:, None],
+        )
         return Draw(gates.sample(uniform) * mask, (1 - gates.prob_zero()) * mask)
 
     def choose(
         self, scores: Array, dependence: Dependence | None, words: Words
     ) -> Float[Array, "batch words"]:
-        gates = HardKuma.from_scores(scores)
-        selected = self._at_rate(
-            gates.prob_one() - gates.prob_zero(), words, otherwise=gates.likeliest() > 0
-        )
-        return selected * gates.likeliest(nonzero=True)
+        gates = self._gates(scores, words)
+        if self.settings.selection_rate is None:
+            return gates.likeliest() * words.mask
+        # To meet the rate, some gates must open whose likeliest value is 0.
+        return self._at_rate(scores[..., 0], words) * gates.open_median()
+
+    def _gates(self, scores: Float[Array, "batch words 2"], words: Words) -> HardKuma:
+        if (rate := self.settings.selection_rate) is None:
+            return HardKuma.from_scores(scores)
+        logits = jax.vmap(masks.shift_to_rate, (0, 0, None))(scores[..., 0], words.mask, rate)
+        return HardKuma.opening_with(jax.nn.sigmoid(logits), scores[..., 1])
 
 
 def _counts(selected: Float[Array, "batch ... words"], words: Words) -> Float[Array, "batch ... 2"]:

@@ -62,14 +62,16 @@ class Checkpoints:
             record = json.loads(tree.pop("progress").tobytes())
         except (OSError, ValueError, KeyError) as error:
             raise UserError(
-                f"The checkpoint in {self.folder} is damaged ({error}). Add --overwrite to start anew."
+                f"The checkpoint in {self.folder} is damaged ({error}). "
+                "Add --overwrite to start anew."
             ) from error
         require_readable(
             record.pop("format_version"), FORMAT_VERSION, f"The checkpoint in {self.folder}"
         )
         if jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, template):
             raise UserError(
-                f"The checkpoint in {self.folder} is of another model. Add --overwrite to start anew."
+                f"The checkpoint in {self.folder} is of another model. "
+                "Add --overwrite to start anew."
             )
         state, best = jax.tree.unflatten(
             jax.tree.structure((like, like.params)), [tree[name] for name in template]
@@ -77,9 +79,8 @@ class Checkpoints:
         return state, best, Progress(**record)
 
     def _open(self) -> Any:
-        from orbax.checkpoint import (
-            v1 as orbax,
-        )  # Slow to import, and prediction has no use for it.
+        # Slow to import, and prediction has no use for it.
+        from orbax.checkpoint import v1 as orbax
 
         keep_latest = orbax.training.preservation_policies.LatestN(1)
         return orbax.training.Checkpointer(

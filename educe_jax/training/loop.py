@@ -173,6 +173,7 @@ class _Run:
 
     def _diverged(self, what: str) -> UserError:
         return UserError(
-            f"The {what} is not finite in epoch {self.progress.epoch + 1}; the last good checkpoint "
-            "is kept. Lower --learning_rate and --head_learning_rate, or set --clip_norm=1."
+            f"The {what} is not finite in epoch {self.progress.epoch + 1}; the last good "
+            "checkpoint is kept. Lower --learning_rate and --head_learning_rate, or set "
+            "--clip_norm=1, and add --overwrite."
         )

@@ -12,11 +12,11 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.data.batches import Batches, Dispatch
+from educe_jax.encoders.products import ALGORITHMS
 from educe_jax.interface import Batch, Metrics, Model, Params, Schedule, State, Words
 from educe_jax.settings import Settings
 
 AXIS = "devices"
-_DOT_ALGORITHMS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
 
 
 class TrainState(NamedTuple):
@@ -82,7 +82,7 @@ def make_train_steps(
         step = functools.partial(
             _step, model, optimizer, table, jax.random.fold_in(jax.random.key(seed), 1)
         )
-        with jax.default_matmul_precision(_DOT_ALGORITHMS[precision]):
+        with jax.default_matmul_precision(ALGORITHMS[precision]):
             state, metrics = jax.lax.scan(step, state, dispatch)
         sums = jax.tree.map(jnp.sum, metrics)
         return state, {**sums, "requests": jax.lax.pmax(requests, AXIS)}
@@ -123,7 +123,7 @@ def compile_steps(
     with ThreadPoolExecutor() as pool:
         pending = {
             dispatch.ids.shape[-1]: pool.submit(
-                steps.lower(state, table, seed, _local_share(dispatch), requests).compile
+                steps.lower(state, table, seed, local_share(dispatch), requests).compile
             )
             for dispatch in batches.samples(jax.device_count())
         }
@@ -131,10 +131,10 @@ def compile_steps(
 
 
 def device_dispatches(batches: Batches, epoch: int, skip: int = 0) -> Iterator[Dispatch]:
-    return map(_local_share, batches.epoch(epoch, jax.device_count(), skip))
+    return map(local_share, batches.epoch(epoch, jax.device_count(), skip))
 
 
-def _local_share(dispatch: Dispatch) -> Dispatch:
+def local_share(dispatch: Dispatch) -> Dispatch:
     """This process's part of each global batch, with the local devices as the first axis."""
 
     def share(part: np.ndarray) -> np.ndarray:

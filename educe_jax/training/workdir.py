@@ -63,12 +63,12 @@ def require_unfinished(workdir: epath.Path, overwrite: bool) -> None:
 
 
 def begin(workdir: epath.Path, run: dict[str, Any], overwrite: bool) -> None:
-    """Records what the run depends on. With a checkpoint there, it must match the earlier record."""
+    """Records what the run depends on. To resume, that must match the earlier record."""
     if overwrite:
         for path in (workdir / name for name in _OUTPUTS if (workdir / name).exists()):
             (path.rmtree if path.is_dir() else path.unlink)()
     elif (workdir / CHECKPOINT_FOLDER).exists() or (workdir / MODEL_FOLDER).exists():
-        earlier = read_run(workdir)
+        earlier = read_record(workdir / RUN_FILE)
         changed = [
             f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
             for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))
@@ -77,17 +77,17 @@ def begin(workdir: epath.Path, run: dict[str, Any], overwrite: bool) -> None:
         ]
         if changed:
             raise UserError(
-                f"{workdir} holds an unfinished run that differs in {', '.join(changed)}. Repeat its "
-                "command to resume it, choose another --workdir, or add --overwrite."
+                f"{workdir} holds an unfinished run that differs in {', '.join(changed)}. "
+                "Repeat its command to resume it, choose another --workdir, or add --overwrite."
             )
     storage.write_json(workdir / RUN_FILE, run)
 
 
-def read_run(workdir: epath.Path) -> dict[str, Any]:
+def read_record(path: epath.Path) -> dict[str, Any]:
     try:
-        return json.loads((workdir / RUN_FILE).read_bytes())
+        return json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
-        raise UserError(f"Cannot read {workdir / RUN_FILE}: {error}.") from error
+        raise UserError(f"Cannot read {path}: {error}.") from error
 
 
 @contextlib.contextmanager

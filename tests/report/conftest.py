@@ -8,7 +8,8 @@ import pytest
 
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.readers import PhotoReader, TextReader
+from educe_jax.data.photo_reader import PhotoReader
+from educe_jax.data.readers import TextReader
 from educe_jax.data.tokens import Tokenizer
 from educe_jax.data.vectors import ListedVectors
 from educe_jax.evaluation import baselines
@@ -56,7 +57,7 @@ def cue_predictor(cues, labels, weights, task="classes", model="educe", names=No
     vectors = ListedVectors(np.eye(len(cues), dtype=np.float16), {w: i for i, w in enumerate(cues)})
     zeros = np.zeros(len(labels))
     return CuePredictor(
-        Settings(model=model, concepts=len(cues)),
+        Settings(model=model, concepts=len(cues), tune_vectors=False),
         task,
         tuple(labels),
         TextReader(vectors, Tokenizer.ignoring(""), max_words),
@@ -104,7 +105,7 @@ def shapes(folder):
     )
     predictor = dataclasses.replace(
         cue_predictor(["red", "green", "blue"], photo_fixtures.SHAPES, 3 * np.eye(3) - 1),
-        settings=Settings(backbone="colours", concepts=3),
+        settings=Settings(backbone="colours", concepts=3, tune_vectors=False),
         reader=PhotoReader(ColourBackbone()),
     )
     return assess(predictor, examples.inputs, examples.targets)

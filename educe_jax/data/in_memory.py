@@ -1,0 +1,130 @@
+"""Texts and labels as Python programs hold them: lists, arrays, pandas and polars columns."""
+
+import logging
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from educe_jax.data import labels as label_cells
+from educe_jax.data.examples import Examples
+from educe_jax.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+Label = str | int | float | bool
+
+
+def as_texts(texts: Any) -> list[str]:
+    """A missing value is an empty text, and a table's columns are joined with a space."""
+    rows = _rows(texts, "texts")
+    if any(isinstance(row, bytes) for row in rows):
+        raise UserError("The texts are bytes. Decode them first.")
+    cells = (row if _is_list(row) else [row] for row in rows)
+    return [" ".join(str(cell) for cell in row if not _is_missing(cell)) for row in cells]
+
+
+def find_classes(labels: Any) -> tuple[str, list[Label]]:
+    """The task, and the distinct labels in sorted order and in their own type."""
+    rows = _label_rows(labels)
+    if _is_indicator(labels, rows):
+        return "multilabel", list(getattr(labels, "columns", range(len(rows[0]))))
+    lists = [_listed(row) for row in rows if not _is_missing(row)]
+    values = {str(label).strip(): _plain(label) for own in lists for label in own}
+    if any(isinstance(value, float) and not value.is_integer() for value in values.values()):
+        raise UserError("The labels are fractional numbers. Use EduceRegressor, or pass strings.")
+    names = label_cells.class_names([list(map(str, own)) for own in lists])
+    found = [values[name] for name in names]
+    if any(isinstance(value, str) for value in found):
+        found = list(names)
+    return "multilabel" if any(map(_is_list, rows)) else "classes", sorted(found)
+
+
+def labelled(texts: Any, labels: Any, classes: Sequence[Label]) -> tuple[Examples, np.ndarray]:
+    """All rows as examples, and which of them have a label."""
+    rows = _label_rows(labels)
+    if _is_indicator(labels, rows) and len(rows[0]) == len(classes):
+        return _examples(texts, np.array(rows, np.uint8)), np.ones(len(rows), bool)
+    known = np.array([not _is_missing(row) for row in rows], bool)
+    lists = [
+        list(map(str, _listed(row))) if ok else [] for row, ok in zip(rows, known, strict=True)
+    ]
+    return _examples(texts, label_cells.encode(lists, list(map(str, classes)))), known
+
+
+def measured(texts: Any, values: Any) -> tuple[Examples, np.ndarray]:
+    """All rows as examples for regression, and which of them have every value."""
+    rows = [_listed(row) for row in _rows(values, "values")]
+    try:
+        targets = np.array([[np.nan if _is_missing(v) else v for v in row] for row in rows], float)
+    except (TypeError, ValueError) as error:
+        raise UserError(f"The values must be numbers, as many in each row: {error}.") from error
+    if np.isinf(targets).any():
+        raise UserError(f"Example {np.argwhere(np.isinf(targets))[0, 0] + 1} is infinite.")
+    return _examples(texts, targets), ~np.isnan(targets).any(axis=-1)
+
+
+def column_names(values: Any, count: int) -> tuple[str, ...]:
+    if hasattr(values, "columns"):
+        return tuple(map(str, values.columns))
+    if count == 1:
+        return (str(getattr(values, "name", None) or "value"),)
+    return tuple(f"value {number}" for number in range(1, count + 1))
+
+
+def usable(examples: Examples, has_label: np.ndarray) -> Examples:
+    kept = np.flatnonzero(has_label & np.array([bool(text.strip()) for text in examples.inputs]))
+    if not len(kept):
+        raise UserError("No row has both a text and a label.")
+    if len(kept) < len(examples):
+        skipped = len(examples) - len(kept)
+        logger.warning("Skipped %d of %d rows without text or label.", skipped, len(examples))
+    return examples.take(kept)
+
+
+def _examples(texts: Any, targets: np.ndarray) -> Examples:
+    inputs = as_texts(texts)
+    if len(inputs) != len(targets) or not inputs:
+        raise UserError(f"There are {len(inputs)} texts and {len(targets)} labels.")
+    return Examples(inputs, targets)
+
+
+def _rows(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | bytes | dict) or not hasattr(values, "__iter__"):
+        raise UserError(f"The {what} must be a list or a column, not a {type(values).__name__}.")
+    if hasattr(values, "toarray"):
+        values = values.toarray()
+    return np.asarray(values).tolist() if hasattr(values, "columns") else list(values)
+
+
+def _label_rows(labels: Any) -> list[Any]:
+    rows = _rows(labels, "labels")
+    return [row[0] for row in rows] if getattr(labels, "shape", ())[1:] == (1,) else rows
+
+
+def _is_indicator(labels: Any, rows: list[Any]) -> bool:
+    """A matrix of zeros and ones. Nested lists are lists of labels instead."""
+    is_matrix = len(getattr(labels, "shape", ())) == 2 and bool(rows) and _is_list(rows[0])
+    return is_matrix and all(cell in (0, 1) for row in rows for cell in row)
+
+
+def _is_list(value: Any) -> bool:
+    return hasattr(value, "__iter__") and not isinstance(value, str | bytes)
+
+
+def _listed(row: Any) -> list[Any]:
+    return list(row) if _is_list(row) else [row]
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    is_nan = isinstance(value, numbers.Real) and value != value
+    return value is None or is_nan or type(value).__name__ == "NAType"
+
+
+def _plain(label: Any) -> Label:
+    """The label as a value that JSON can hold."""
+    label = label.item() if isinstance(label, np.generic) else label
+    return label if isinstance(label, int | float) else str(label).strip()

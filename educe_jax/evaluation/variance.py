@@ -1,0 +1,62 @@
+"""How noisy a gradient estimator is, at a trained model's parameters."""
+
+import itertools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from educe_jax.data.batches import Batches
+from educe_jax.interface import Batch, Model, Params, State, Words
+
+_WARM_STEPS = 60
+
+
+def gradient_variance(
+    model: Model, params: Params, batches: Batches, layer: str, step: int, repeats: int
+) -> dict[str, float]:
+    """The variance of `layer`'s gradient, summed over its weights.
+
+    "sampling" is between draws on one batch, averaged over batches; "total" includes the choice
+    of batch. Each of `repeats` batches gets two draws.
+    """
+
+    @jax.jit
+    def gradient(state: State, batch: Batch, key: PRNGKeyArray) -> tuple[Float[Array, " n"], State]:
+        keys = jax.random.split(key, len(batch.weights))
+        gradients, (state, _) = jax.grad(model.loss, has_aux=True)(
+            params, state, batch, keys, jnp.int32(step)
+        )
+        return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(gradients[layer])]), state
+
+    stream = itertools.cycle(_commonest_shape(batches, max(repeats, _WARM_STEPS)))
+    keys = map(jax.random.key, itertools.count())
+    first = next(stream)
+    _, state = model.init(next(keys), first.words, jnp.zeros(first.targets.shape[1]))
+    for batch in itertools.islice(stream, _WARM_STEPS):  # Lets the running means settle.
+        _, state = gradient(state, batch, next(keys))
+    draws = np.array(
+        [
+            [gradient(state, batch, next(keys))[0] for _ in range(2)]
+            for batch in itertools.islice(stream, repeats)
+        ]
+    )
+    return {
+        "sampling": float(draws.var(axis=1, ddof=1).mean(0).sum()),
+        "total": float(draws.var(axis=0, ddof=1).mean(0).sum()),
+    }
+
+
+def _commonest_shape(batches: Batches, count: int) -> list[Batch]:
+    """Batches of one width, so that there is one compilation."""
+    width = max(batches.buckets, key=lambda bucket: len(bucket.examples)).width
+    table = jnp.asarray(batches.encoded.table)
+    steps: Any = (
+        Batch(Words(table, ids, lengths), targets, weights)
+        for dispatch in batches.epoch(0)
+        if dispatch.ids.shape[-1] == width
+        for ids, lengths, targets, weights, _ in zip(*dispatch, strict=True)
+    )
+    return list(itertools.islice(steps, count))

@@ -1,0 +1,111 @@
+"""Measures speed and memory on AG News, beside a PyTorch EDUCE. Run it on a quiet machine.
+
+    python -m experiments.benchmark --data_dir=data --output=benchmark.json
+
+Without PyTorch, which the extra `benchmark` installs, it measures this package alone.
+"""
+
+import dataclasses
+import importlib.util
+import json
+import logging
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from educe_jax import storage
+from educe_jax.errors import UserError
+from educe_jax.options import Options, option
+from experiments import program
+from experiments.benchmarking import costs, race, steps, workers
+
+logger = logging.getLogger("experiments.benchmark")
+
+_FAST = ("--flagfile=agnews_fast.flags",)
+_PAPER = ("--flagfile=agnews.flags", "--samples=1")
+_PARTS = ("steps", "race", "compile", "scaling")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BenchmarkOptions(Options):
+    data_dir: str | None = option(None, "Holds ag_news. Default: download it.")
+    output: str | None = option(None, "A JSON file for the figures.")
+    parts: str = option(",".join(_PARTS), "What to measure. The race includes explaining.")
+    rounds: int = option(5, "Turns that each side takes at training.", low=1)
+    dispatches: int = option(4, "Groups of steps in a turn.", low=1)
+    goal: float = option(0.875, "Validation accuracy that ends the race.", low=0, high=1)
+    race_minutes: float = option(20, "When the race is given up.", low=0.1)
+    baseline_flags: str = option("--epochs=12", "Flags for PyTorch's side of the race.")
+    train_flags: str = option("", "Flags for every run, such as --vectors.")
+
+
+def main(options: BenchmarkOptions) -> None:
+    if unknown := set(program.items(options.parts)) - set(_PARTS):
+        raise UserError(f"--parts takes {', '.join(_PARTS)}, but has {unknown.pop()!r}.")
+    # Several processes share a GPU.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    common = shlex.split(options.train_flags)
+    common += [f"--data_dir={options.data_dir}"] if options.data_dir else []
+    measurers = {"steps": _steps, "race": _race, "compile": _compile, "scaling": _scaling}
+    results = {}
+    for part in program.items(options.parts):
+        logger.info("Measuring: %s.", part)
+        results[part] = measurers[part](options, common)
+        print(json.dumps({part: results[part]}, indent=2), flush=True)
+        if options.output:
+            storage.write_json(options.output, results)
+
+
+def _steps(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    sides = ("jax", "packed", "padded") if _has_pytorch() else ("jax",)
+    figures = steps.measure([*_PAPER, *common], sides, options.rounds, options.dispatches)
+    ours, *others = (
+        max(figures[f"{side} {precision}"]["texts_per_second"] for precision in steps.PRECISIONS)
+        for side in sides
+    )
+    ratios = {f"times_{side}": ours / rate for side, rate in zip(sides[1:], others, strict=True)}
+    return {**figures, **ratios}
+
+
+def _race(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    limits = options.goal, 60 * options.race_minutes
+    ours, folder = race.ours([*_FAST, *common], *limits)
+    try:
+        explaining = _alone(costs.explaining, [*_FAST, *common], f"{folder}/run/model")
+    finally:
+        shutil.rmtree(folder)
+    results = {"ours": ours, "explaining": explaining}
+    if _has_pytorch():
+        arguments = [*_PAPER, *common, *shlex.split(options.baseline_flags)]
+        results["pytorch"] = race.baseline(arguments, *limits)
+    return results
+
+
+def _compile(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as cache:
+        return {
+            f"{name} {run}": _alone(costs.compile_seconds, [*recipe, *common], cache)
+            for name, recipe in (("fast", _FAST), ("bilstm", _PAPER))
+            for run in ("cold", "second run")
+        }
+
+
+def _scaling(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    sizes = {"base": (1, 1), "10x texts": (10, 1), "10x length": (1, 10)}
+    return {name: _alone(costs.scaling, [*_FAST, *common], *size) for name, size in sizes.items()}
+
+
+def _alone(function: Callable[..., Any], *arguments: Any) -> Any:
+    with workers.worker() as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _has_pytorch() -> bool:
+    return importlib.util.find_spec("torch") is not None
+
+
+if __name__ == "__main__":
+    program.run(main, BenchmarkOptions)

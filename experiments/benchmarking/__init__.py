@@ -1,0 +1,1 @@
+"""The parts of the benchmark, and the PyTorch EDUCE that it compares with."""

@@ -1,0 +1,38 @@
+"""Each contestant runs in a process of its own, so that memory and threads are its alone."""
+
+import multiprocessing
+import resource
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+from absl import flags
+
+from educe_jax.data import sources
+from educe_jax.data.examples import Corpus
+from educe_jax.settings import Settings
+from experiments import program
+
+
+def worker() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def load(arguments: Sequence[str]) -> tuple[Corpus, Settings]:
+    """The data and settings that `experiments.train` would use, in a process tuned as it is."""
+    program.tune_process(program.training_devices())
+    values = flags.FlagValues()
+    for kind in (sources.DataOptions, Settings):
+        program.define_flags(kind, values)
+    program.parse(["benchmark", *arguments], values)
+    data, settings = (
+        program.from_flags(sources.DataOptions, values),
+        program.from_flags(Settings, values),
+    )
+    return sources.load_corpus(data, settings.seed), settings
+
+
+def peak_megabytes() -> float:
+    """Of this process's memory on the host."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6

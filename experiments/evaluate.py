@@ -1,0 +1,74 @@
+"""Scores a saved model on labelled examples, and runs the trust checks.
+
+python -m experiments.evaluate --model_dir=runs/reviews/model --input=test.csv
+python -m experiments.evaluate --model_dir=runs/agnews/model --dataset=agnews --patterns
+"""
+
+import dataclasses
+
+from educe_jax import corrections, saved, storage
+from educe_jax.data import readers, sources
+from educe_jax.data.examples import Examples
+from educe_jax.errors import UserError
+from educe_jax.evaluation import concepts
+from educe_jax.evaluation.assessment import Assessment
+from educe_jax.options import Options, option
+from educe_jax.predictor import Predictor
+from educe_jax.report import terminal
+from experiments import program
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(Options):
+    model_dir: str = option("", "A saved model, such as WORKDIR/model.")
+    input: str | None = option(None, "A labelled table or folder. Default: --dataset's test split.")
+    output: str | None = option(None, "A JSON file for all the figures.")
+    compare_with: str = option("", "Models of other seeds, comma-separated, to measure stability.")
+    patterns: bool = option(False, "Print the model as its table of concept patterns.")
+
+
+def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
+    path = options.input or data.test_file
+    if not options.model_dir or not (path or data.dataset):
+        raise UserError("Give --model_dir=WORKDIR/model, and --input=FILE or --dataset=NAME.")
+    program.require_separate(options.output, path, options.model_dir)
+    program.tune_process()
+    predictor = saved.load(options.model_dir)
+    examples = _examples(predictor, path, data)
+    assessment = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
+    readers.warn_of_cuts(int(assessment.encoded.cut.sum()), len(examples), "test")
+    metrics = dict(assessment.metrics)
+    if options.patterns:
+        metrics["patterns"] = corrections.pattern_table(predictor, assessment.encoded)
+    if others := [saved.load(folder) for folder in program.items(options.compare_with)]:
+        metrics["stability"] = _stability(predictor, others, examples)
+    if options.output:
+        storage.write_json(options.output, metrics)
+    if options.patterns:
+        terminal.print_patterns(metrics["patterns"], predictor.concept_names)
+    else:
+        terminal.print_summary(assessment)
+    if others:
+        print(f"Stability of the concepts across models: {metrics['stability']:.3f}")
+
+
+def _examples(predictor: Predictor, path: str | None, data: sources.DataOptions) -> Examples:
+    are_photos = bool(predictor.settings.backbone)
+    if path:
+        return sources.load_examples(path, data, predictor.task_name, predictor.labels, are_photos)
+    corpus = sources.load_corpus(data, 0, are_photos)
+    predictor.require_labels(corpus.labels)
+    return corpus.test or corpus.validation
+
+
+def _stability(predictor: Predictor, others: list[Predictor], examples: Examples) -> float:
+    """The mean over the other models of how well their live concepts match this one's."""
+    first, *rest = (
+        corrections.presence(model, model.reader.encode(examples.inputs))
+        for model in (predictor, *others)
+    )
+    return sum(concepts.stability(first, other) for other in rest) / len(rest)
+
+
+if __name__ == "__main__":
+    program.run(main, EvaluateOptions, sources.DataOptions)

@@ -1,0 +1,142 @@
+"""Explains each row of a file, or one text, with a saved model.
+
+python -m experiments.predict --model_dir=runs/reviews/model --input=new.csv --output=new.jsonl
+python -m experiments.predict --model_dir=runs/reviews/model --text="Arrived late and broken."
+"""
+
+import contextlib
+import csv
+import dataclasses
+import itertools
+import json
+import logging
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import IO
+
+from educe_jax import explanations, saved, storage
+from educe_jax.data import photos, tables
+from educe_jax.errors import UserError
+from educe_jax.explanations import Record
+from educe_jax.options import Options, option
+from educe_jax.predictor import Predictor
+from educe_jax.report import escaping, spreadsheet
+from experiments import program
+
+logger = logging.getLogger("experiments.predict")
+
+Row = tuple[str, dict[str, str]]  # An input and its ids.
+Answer = tuple[str, dict[str, str], Record]
+
+_CHARACTERS_PER_CHUNK = 2_000_000
+_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PredictOptions(Options):
+    model_dir: str = option("", "A saved model, such as WORKDIR/model.")
+    input: str | None = option(None, "A table or a folder of texts; a photo or a folder of them.")
+    text: str | None = option(None, "One text, to explain in the terminal.")
+    output: str | None = option(None, "The file to write. Default: standard output.")
+    format: str | None = option(
+        None, "Default: csv if --output ends in .csv, else jsonl.", choices=("jsonl", "csv")
+    )
+    id_columns: str = option("", "Columns to copy to the output, separated by commas.")
+    force: str = option("", "Concepts to set for a what-if prediction: '3: on; oil: off'.")
+
+
+def main(options: PredictOptions, table: tables.TableOptions) -> None:
+    if not options.model_dir or (options.input is None) == (options.text is None):
+        raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
+    program.require_separate(options.output, options.input, options.model_dir)
+    program.tune_process()
+    predictor = saved.load(options.model_dir)
+    answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
+    if options.text is not None and not (options.output or options.format):
+        from educe_jax.report import terminal
+
+        text, _, record = next(answers)
+        terminal.print_explanation(text, record)
+        return
+    is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
+    with _opened(options.output) as file:
+        (write_csv if is_csv else write_jsonl)(answers, file)
+
+
+def explain_rows(
+    predictor: Predictor, rows: Iterable[Row], force: Mapping[int | str, bool] | None = None
+) -> Iterator[Answer]:
+    """Holds one chunk in memory at a time."""
+    total = cut = 0
+    for chunk in _chunks(rows, explanations.chunk_size(predictor)):
+        records = explanations.explain(predictor, [text for text, _ in chunk], force)
+        total, cut = total + len(chunk), cut + sum(record["truncated"] for record in records)
+        yield from ((*row, record) for row, record in zip(chunk, records, strict=True))
+    if cut:
+        message = "%d of %d texts were cut at the model's length limit, and are marked truncated."
+        logger.warning(message, cut, total)
+
+
+def write_jsonl(answers: Iterable[Answer], file: IO[str]) -> None:
+    for _, ids, record in answers:
+        file.write(_to_json(_with_ids(ids, record)) + "\n")
+
+
+def write_csv(answers: Iterable[Answer], file: IO[str]) -> None:
+    writer, safe = csv.writer(file), escaping.spreadsheet_text
+    for number, (text, ids, record) in enumerate(answers):
+        row = _with_ids({safe(k): safe(v) for k, v in ids.items()}, spreadsheet.row(text, record))
+        if file.isatty():
+            row = {escaping.printable(k): escaping.printable(str(v)) for k, v in row.items()}
+        writer.writerows([row.values()] if number else [row.keys(), row.values()])
+
+
+def _rows(
+    predictor: Predictor, options: PredictOptions, table: tables.TableOptions
+) -> Iterable[Row]:
+    if predictor.settings.backbone:
+        if options.input is None:
+            raise UserError("This model reads photos. Give --input=PHOTO or --input=FOLDER.")
+        return ((path, {"path": path}) for path in photos.list_photos(options.input))
+    if options.input is None:
+        return [(options.text or "", {})]
+    return tables.read_texts(options.input, table, program.items(options.id_columns))
+
+
+def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
+    remaining = iter(rows)
+    while True:
+        chunk, characters = [], 0
+        for row in itertools.islice(remaining, size):
+            chunk.append(row)
+            if (characters := characters + len(row[0])) > _CHARACTERS_PER_CHUNK:
+                break
+        if not chunk:
+            return
+        yield chunk
+
+
+def _forced(listed: str) -> dict[int | str, bool]:
+    states = program.pairs(listed, "--force")
+    if wrong := set(states.values()) - {"on", "off"}:
+        raise UserError(f"--force sets a concept on or off, not {wrong.pop()!r}.")
+    return {concept: state == "on" for concept, state in states.items()}
+
+
+def _with_ids(ids: dict[str, str], fields: Record) -> Record:
+    if not ids:
+        return fields
+    if clash := ids.keys() & fields.keys():
+        raise UserError(
+            f"--id_columns: the output has its own {clash.pop()!r}. Give that column by number."
+        )
+    return ids | fields
+
+
+def _opened(output: str | None) -> contextlib.AbstractContextManager[IO[str]]:
+    return storage.atomic_file(output) if output else contextlib.nullcontext(sys.stdout)
+
+
+if __name__ == "__main__":
+    program.run(main, PredictOptions, tables.TableOptions)

@@ -1,0 +1,42 @@
+"""One CPU device, quick compilation, a private cache, and models trained once for many tests."""
+
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+# Before JAX starts. Child processes inherit all of it.
+_CACHE = tempfile.TemporaryDirectory(prefix="educe-tests-")
+os.environ["EDUCE_CACHE"] = _CACHE.name
+os.environ["JAX_NUM_CPU_DEVICES"] = "1"
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def planted_files(tmp_path_factory):
+    from tests import planted
+
+    return planted.write_files(tmp_path_factory.mktemp("planted"))
+
+
+@pytest.fixture(scope="session")
+def planted_run(planted_files, tmp_path_factory):
+    """The workdir of a finished run on the planted corpus."""
+    from tests import planted
+
+    workdir = tmp_path_factory.mktemp("run")
+    planted.train(planted_files, workdir, report=True)
+    return workdir
+
+
+@pytest.fixture(scope="session")
+def predictor(planted_run):
+    from educe_jax import saved
+
+    return saved.load(planted_run / "model")
