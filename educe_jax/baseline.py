@@ -1,6 +1,7 @@
 """The black box that the interpretable models are compared with: it reads the full text."""
 
 import dataclasses
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -51,7 +52,7 @@ class Baseline:
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
-        logits = self.network.apply({"params": params}, batch.words, keys)
+        logits: Any = self.network.apply({"params": params}, batch.words, keys)
         return batch.mean(jax.vmap(self.task.loss)(logits, batch.targets)), (state, {})
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:

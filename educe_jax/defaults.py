@@ -36,7 +36,7 @@ def resolve(settings: Settings, lengths: Int[np.ndarray, " texts"], labels: int)
 
 
 def vector_scale(settings: Settings, examples: int) -> float:
-    """With few examples, the label scores generalise better than what is learnt from the vectors."""
+    """With few examples, the label scores generalise better than the vectors do."""
     return settings.vector_scale or float(np.clip(examples / 20_000, 0.1, 1))
 
 

@@ -1,5 +1,7 @@
 """Builds the model that `--model` names."""
 
+from collections.abc import Callable
+
 from educe_jax.baseline import Baseline
 from educe_jax.concepts.model import Educe
 from educe_jax.concepts.seeds import parse_seeds
@@ -17,7 +19,7 @@ def build_model(
     schedule = schedule or Schedule()
     if settings.model == "educe":
         return Educe(settings, task, labels, schedule, len(parse_seeds(settings.seed_concepts)))
-    kinds = {
+    kinds: dict[str, Callable[..., Model]] = {
         "baseline": Baseline,
         "attention": Attention,
         "rationale": Rationale,

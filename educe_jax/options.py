@@ -1,12 +1,15 @@
 """Declares a setting once, as a dataclass field that flags and the Python API derive from."""
 
 import dataclasses
+import math
 import numbers
 import typing
 from collections.abc import Sequence
 from typing import Any
 
 from educe_jax.errors import UserError
+
+Value = typing.TypeVar("Value")
 
 
 def option(
@@ -20,6 +23,12 @@ def option(
     """A field of type bool, int, float or str, or one of them `| None`. Bounds are inclusive."""
     metadata = {"doc": doc, "choices": tuple(choices), "low": low, "high": high}
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def resolved(value: Value | None) -> Value:
+    """A setting that `defaults.resolve` has filled in by now."""
+    assert value is not None, "unresolved settings"
+    return value
 
 
 def value_type(field: dataclasses.Field) -> type:
@@ -43,11 +52,12 @@ def _checked(field: dataclasses.Field, value: Any) -> Any:
     kind = value_type(field)
     accepted: dict[type, type] = {int: numbers.Integral, float: numbers.Real}
     choices, low, high = (field.metadata[name] for name in ("choices", "low", "high"))
-    if not isinstance(value, accepted.get(kind, kind)):
+    is_of_kind = isinstance(value, accepted.get(kind, kind))
+    if not is_of_kind:
         rule = f"of type {kind.__name__}"
     elif choices and value not in choices:
         rule = f"one of {', '.join(choices)}"
-    elif low is not None and not low <= value < float("inf"):
+    elif low is not None and not low <= value < math.inf:
         rule = f"at least {low} and finite"
     elif high is not None and not value <= high:
         rule = f"at most {high}"

@@ -76,7 +76,7 @@ class Settings(Options):
     presence_entropy: float = option(0.0, "Weight of the entropy bonus on presence.", low=0)
     min_frequency: float | None = option(
         None,
-        "A concept present in a smaller share of texts is rewarded until it is not.",
+        "Keeps each concept present in between this share of texts and 70%; 0 for no bounds.",
         low=0,
         high=1,
     )

@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import io
 import logging
 import os
 import platform
@@ -39,6 +40,8 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
 
     def guarded(_: Sequence[str]) -> None:
         _configure_logging()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a text's characters.
+            sys.stdout.reconfigure(errors="backslashreplace")
         main(*(from_flags(kind, flags.FLAGS) for kind in kinds))
 
     try:

@@ -18,9 +18,20 @@ from educe_jax.data.vectors import spelling_vector
 from educe_jax.settings import Settings
 from educe_jax.training.loop import Preempted
 
-WORDS = (
-    "refund invoice charged card parcel courier tracking password login email broken size".split()
-)
+WORDS = [
+    "refund",
+    "invoice",
+    "charged",
+    "card",
+    "parcel",
+    "courier",
+    "tracking",
+    "password",
+    "login",
+    "email",
+    "broken",
+    "size",
+]
 TEXTS = ["My card was charged twice.", "The courier lost the parcel 📦", "Reset my password!", ""]
 
 

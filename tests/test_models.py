@@ -26,7 +26,9 @@ MODELS = {
 
 
 def build(schedule=None, **changes):
-    settings = Settings(**{"warmup": 0, "hidden_size": 4, "concepts": 3, "min_excerpt": 3} | changes)
+    settings = Settings(
+        **{"warmup": 0, "hidden_size": 4, "concepts": 3, "min_excerpt": 3} | changes
+    )
     return build_model(defaults.resolve(settings, LENGTHS, 2), TASKS["classes"], 2, schedule)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from typing import cast
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +11,15 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from educe_jax.concepts import estimators, losses, network
 from educe_jax.concepts.excerpts import Excerpts, WordScores, excerpts
 from educe_jax.interface import Batch, Decision, Metrics, Params, Scalar, Schedule, State, Words
+from educe_jax.options import resolved
 from educe_jax.settings import Settings
 from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05
 # Rewards are in units of the running mean loss, so that they suit any task.
 _REWARD_STEP = 0.01
-_MAX_REWARD = 1.0
+_MAX_REWARD = 3.0
+_MAX_FREQUENCY = 0.7
 # Makes the encoder look for a seeded concept's phrases even where the task has no use for them.
 _SEED_REWARD = 0.3
 
@@ -44,7 +47,7 @@ class Educe:
     ) -> tuple[Scalar, tuple[State, Metrics]]:
         params = self._freeze(params)
         dropout_keys, draw_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-        scores = self._network.apply({"params": params}, batch.words, dropout_keys)
+        scores = self._scores(params, batch.words, dropout_keys)
         of_text = functools.partial(self._text_loss, params["head"], state, step)
         objective, bonus, q = jax.vmap(of_text)(
             draw_keys, scores, batch.words.lengths, batch.targets
@@ -69,9 +72,7 @@ class Educe:
             return Decision(logits, network.covered_words(concepts, positions), concepts)
 
         positions = jnp.arange(words.ids.shape[1])
-        return jax.vmap(of_text)(
-            self._network.apply({"params": params}, words), words.lengths, keys
-        )
+        return jax.vmap(of_text)(self._scores(params, words), words.lengths, keys)
 
     def validation_score(self, task_score: float, decision: Decision) -> float:
         """Appendix B: accuracy plus the nominal lambda times the concept classifier's accuracy."""
@@ -79,7 +80,7 @@ class Educe:
         recognised = decision.concepts.recognised[decision.concepts.present]
         if self.settings.ablation != "none" or not len(recognised):
             return task_score
-        return task_score + self._concept_weight * float(recognised.mean())
+        return task_score + resolved(self.settings.concept_weight) * float(recognised.mean())
 
     @property
     def settled_after(self) -> float:
@@ -110,7 +111,7 @@ class Educe:
         def output_loss(z: Array) -> Array:
             return self.task.loss(network.output_logits(head, z), target)
 
-        arguments = (key, found, cost, output_loss, settings.samples)
+        arguments = (key, found, cost, output_loss, resolved(settings.samples))
         if settings.estimator == "exact":
             objective, share = estimators.exact(*arguments), 1.0
         else:
@@ -123,7 +124,7 @@ class Educe:
 
     def _cost(self, found: Excerpts) -> Array:
         if self.settings.ablation == "none":
-            return self._concept_weight * losses.concept_loss(found)
+            return resolved(self.settings.concept_weight) * losses.concept_loss(found)
         l1_weight = self.settings.l1_weight if self.settings.ablation == "l1" else 0
         return jnp.full_like(found.log_prob, l1_weight)
 
@@ -141,11 +142,15 @@ class Educe:
         return bonus
 
     def _next_reward(self, state: State) -> losses.PerConcept:
-        """A Lagrange multiplier per concept, which grows while the concept is too rare."""
+        """A multiplier per concept: above 0 while it is too rare, below while it is too common."""
+        reward, frequency = state["reward"], state["frequency"]
         if not self.settings.min_frequency:
-            return state["reward"]
-        shortfall = jnp.maximum(1 - state["frequency"] / self.settings.min_frequency, -1)
-        return jnp.clip(state["reward"] + _REWARD_STEP * shortfall, 0, _MAX_REWARD)
+            return reward
+        shortfall = jnp.maximum(1 - frequency / self.settings.min_frequency, -1)
+        excess = jnp.maximum((frequency - _MAX_FREQUENCY) / (1 - _MAX_FREQUENCY), -1)
+        raised = jnp.clip(jnp.maximum(reward, 0) + _REWARD_STEP * shortfall, 0, _MAX_REWARD)
+        lowered = jnp.clip(jnp.maximum(-reward, 0) + _REWARD_STEP * excess, 0, _MAX_REWARD)
+        return raised - lowered
 
     def _freeze(self, params: Params) -> Params:
         head = dict(params["head"])
@@ -162,10 +167,8 @@ class Educe:
         assert self.settings.min_excerpt and self.settings.max_excerpt, "unresolved settings"
         return excerpts(scores, length, self.settings.min_excerpt, self.settings.max_excerpt)
 
-    @property
-    def _concept_weight(self) -> float:
-        assert self.settings.concept_weight is not None, "unresolved settings"
-        return self.settings.concept_weight
+    def _scores(self, params: Params, words: Words, keys: PRNGKeyArray | None = None) -> WordScores:
+        return cast(WordScores, self._network.apply({"params": params}, words, keys))
 
     @property
     def _network(self) -> network.Network:

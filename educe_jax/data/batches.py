@@ -72,9 +72,9 @@ class Batches:
             (examples, b.width) for b in self.buckets for examples in self._deal(b, devices, rng)
         ]
         for position, index in list(enumerate(rng.permutation(len(plan))))[skip:]:
-            yield self._dispatch(
-                *plan[index], np.random.default_rng([self.seed, epoch, position, 1])
-            )
+            examples, width = plan[index]
+            own_rng = np.random.default_rng([self.seed, epoch, position, 1])
+            yield self._dispatch(examples, width, own_rng)
 
     def samples(self, devices: int) -> list[Dispatch]:
         """A dispatch of each shape."""

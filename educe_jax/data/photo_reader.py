@@ -28,7 +28,9 @@ class PhotoReader:
     scale: Float[np.ndarray, ""] | float = 1.0
 
     @classmethod
-    def for_training(cls, backbone: Backbone, paths: Sequence[str]) -> tuple["PhotoReader", Encoded]:
+    def for_training(
+        cls, backbone: Backbone, paths: Sequence[str]
+    ) -> tuple["PhotoReader", Encoded]:
         features = backbone.features(paths, cache=True)
         sample = features[:: len(features) // _SAMPLE + 1].astype(np.float32)
         centre = sample.mean(axis=(0, 1))

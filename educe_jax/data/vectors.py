@@ -98,7 +98,7 @@ class ListedVectors:
     def lookup(self, words: Sequence[str]) -> tuple[Table, Covered]:
         rows = np.array([self.rows.get(word, -1) for word in words], int)
         vectors = self.table[rows]
-        for missing in np.flatnonzero(rows < 0):
+        for missing in np.flatnonzero(rows < 0).tolist():
             vectors[missing] = 0.3 * spelling_vector(words[missing], self.table.shape[1])
         return vectors, rows >= 0
 

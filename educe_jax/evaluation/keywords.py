@@ -21,7 +21,7 @@ def concept_keywords(texts: Texts, concepts: Concepts, count: int = 10) -> list[
     for present, start, stop in zip(
         concepts.present.T, concepts.start.T, concepts.stop.T, strict=True
     ):
-        excerpts = (texts[row][start[row] : stop[row]] for row in np.flatnonzero(present))
+        excerpts = (texts[row][start[row] : stop[row]] for row in np.flatnonzero(present).tolist())
         inside = collections.Counter(itertools.chain.from_iterable(excerpts))
         share = inside.total() / max(everywhere.total(), 1)
         # Discounting by the base rate keeps out common words that are only a little commoner here.

@@ -8,6 +8,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from educe_jax.baseline import Baseline
 from educe_jax.encoders import text
 from educe_jax.interface import Decision, Params, Words
+from educe_jax.options import resolved
 from educe_jax.rationales import masks
 from educe_jax.settings import Settings
 
@@ -47,6 +48,6 @@ class Attention(Baseline):
         return Decision(
             logits,
             jax.vmap(masks.top_fraction, (0, 0, None))(
-                scores, words.mask, self.settings.selection_rate
+                scores, words.mask, resolved(self.settings.selection_rate)
             ),
         )

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax import sampling
 from educe_jax.interface import Batch, Decision, Metrics, Params, Scalar, Schedule, State, Words
+from educe_jax.options import resolved
 from educe_jax.rationales import generators, masks
 from educe_jax.rationales.generators import Dependence
 from educe_jax.rationales.hardkuma import HardKuma
@@ -74,7 +75,8 @@ class Rationale:
         if self.settings.selection_rate == 1:
             gates = words.mask.astype(jnp.float32)
         else:
-            gates = self.choose(*self.apply(params, "generate", words), words)
+            scores, dependence = self.apply(params, "generate", words)
+            gates = self.choose(scores, dependence, words)
         logits = self.apply(params, "predict", words, gates[:, None])[:, 0]
         penalty = Penalties(self.settings).raw(_counts((gates > 0).astype(jnp.float32), words))
         return Decision(logits, gates > 0, penalty=penalty)
@@ -138,13 +140,13 @@ class Rationale:
         # predictor knows which are telling, and neither ever learns better.
         say = self.schedule.ramp(step, settings.warmup / 2, settings.warmup / 2)
         dependence = dependence and dependence._replace(output=say * dependence.output)
-        shape = words.ids.shape[1], settings.samples
+        shape = words.ids.shape[1], resolved(settings.samples)
         noise = jax.vmap(lambda key: sampling.uniform(key, *shape).T)(draw_keys)
         return self.draw(say * scores, dependence, words, noise)
 
     def _at_rate(self, scores: Array, words: Words) -> Array:
         return jax.vmap(masks.top_fraction, (0, 0, None))(
-            scores, words.mask, self.settings.selection_rate
+            scores, words.mask, resolved(self.settings.selection_rate)
         )
 
     def _choice_logits(

@@ -96,7 +96,7 @@ def _step(
     table: Float[Array, "vocabulary dimension"],
     key: PRNGKeyArray,
     state: TrainState,
-    inputs: Dispatch,
+    inputs: Any,  # One step of a Dispatch, on the device.
 ) -> tuple[TrainState, Metrics]:
     # Keys come from step and example, never from the device.
     keys = jax.vmap(jax.random.fold_in, (None, 0))(

@@ -9,6 +9,7 @@ from torch.nn.utils import rnn
 
 from educe_jax.data.batches import Dispatch
 from educe_jax.data.encoded import Encoded
+from educe_jax.options import resolved
 from educe_jax.settings import Settings
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -120,7 +121,7 @@ class Trainer:
         z = (torch.rand_like(presence) < presence) + presence - presence.detach()
         ramp = min(max((progress - settings.warmup) / max(settings.ramp, 1e-9), 0), 1)
         loss = nn.functional.cross_entropy(self.model.output(z), targets, reduction="none")
-        loss = loss + ramp * settings.concept_weight * (z * concept_loss).sum(1)
+        loss = loss + ramp * resolved(settings.concept_weight) * (z * concept_loss).sum(1)
         reinforce = (loss.detach() - self.running_mean) * log_prob.sum(1)
         bonus = settings.excerpt_entropy * (1 - progress) * entropy.mean(1)
         self.running_mean = self.running_mean.lerp(loss.detach().mean(), 0.05)

@@ -38,9 +38,9 @@ def measure(
     names = list(itertools.product(sides, PRECISIONS))
     with contextlib.ExitStack() as stack:
         pools = {name: stack.enter_context(workers.worker()) for name in names}
-        timed = {name: (_round, tuple(arguments), *name, dispatches) for name in names}
+        turn = functools.partial(_round, tuple(arguments), count=dispatches)
         _, *results = [  # The first round loads, compiles and warms up.
-            {name: pools[name].submit(*timed[name]).result() for name in names}
+            {name: pools[name].submit(turn, *name).result() for name in names}
             for _ in range(rounds + 1)
         ]
     return {
@@ -106,7 +106,7 @@ def _contestant(arguments: tuple[str, ...], side: str, precision: str, count: in
     settings, targets = prepared.settings, prepared.corpus.train.targets
     batches = fitting.training_batches(prepared.train, targets, settings)
     dispatches = list(itertools.islice(batches.epoch(0), count))
-    # The LSTM's products as a plain implementation does them: the input's twice, the state's thrice.
+    # A plain LSTM's products, forward and back: the input's twice, and the state's thrice.
     hidden, dimension = settings.hidden_size, prepared.train.table.shape[1]
     per_word = 2 * 2 * 4 * hidden * (2 * dimension + 3 * hidden)
     facts = {"gigaflop": per_word * sum(dispatch.ids.size for dispatch in dispatches) / 1e9}
