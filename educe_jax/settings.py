@@ -66,6 +66,9 @@ class Settings(Options):
     reinforce_weight: float = option(0.1, "r of Equation 7.", low=0, high=1)
     concept_weight: float | None = option(None, "Lambda, the weight of the concept loss.", low=0)
     l1_weight: float = option(0.1, "Weight of the L1 ablation's penalty.", low=0)
+    presence_cost: float = option(
+        0.0, "Charged for each present concept, so that those of no use stay off.", low=0
+    )
     growth: float = option(0.1, "Share by which lambda grows each epoch.", low=0)
     growth_cap: float = option(1.5, "Lambda stops growing at this multiple; 0 for never.", low=0)
     warmup: float = option(0.25, "Share of training before penalties start.", low=0, high=1)

@@ -17,8 +17,7 @@ from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05
 # Rewards are in units of the running mean loss, so that they suit any task.
-_REWARD_STEP = 0.01
-_MAX_REWARD = 3.0
+_MAX_REWARD = 2.0
 _MAX_FREQUENCY = 0.7
 # Makes the encoder look for a seeded concept's phrases even where the task has no use for them.
 _SEED_REWARD = 0.3
@@ -39,8 +38,8 @@ class Educe:
     ) -> tuple[Params, State]:
         params = dict(self._network.init(key, words)["params"])
         params["head"]["base"] = base * self.settings.intercept
-        zeros = jnp.zeros(self._network.concepts)
-        return params, {"mean_loss": jnp.zeros(()), "frequency": zeros + 0.5, "reward": zeros}
+        frequency = jnp.full(self._network.concepts, 0.5)
+        return params, {"mean_loss": jnp.zeros(()), "frequency": frequency}
 
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
@@ -57,7 +56,6 @@ class Educe:
             + _RUNNING_MEAN_RATE * batch.mean(objective - state["mean_loss"]),
             "frequency": state["frequency"]
             + _RUNNING_MEAN_RATE * batch.mean((q > 0.5) - state["frequency"]),
-            "reward": self._next_reward(state),
         }
         return batch.mean(objective - bonus), (
             new_state,
@@ -106,7 +104,7 @@ class Educe:
         """One text's objective, its stabilising bonuses, and each concept's probability."""
         settings = self.settings
         found = self._excerpts(scores, length)
-        cost = self.penalty_scale(step) * self._cost(found)
+        cost = self.penalty_scale(step) * (self._cost(found) + settings.presence_cost)
 
         def output_loss(z: Array) -> Array:
             return self.task.loss(network.output_logits(head, z), target)
@@ -136,21 +134,20 @@ class Educe:
         if settings.presence_entropy:
             bonus += settings.presence_entropy * losses.presence_entropy(found)
         if settings.min_frequency:
-            bonus += state["mean_loss"] * jnp.sum(state["reward"] * q)
+            bonus += jnp.sum(self._reward(state) * q)
         if self.seeded:
             bonus += _SEED_REWARD * q[: self.seeded].sum()
         return bonus
 
-    def _next_reward(self, state: State) -> losses.PerConcept:
-        """A multiplier per concept: above 0 while it is too rare, below while it is too common."""
-        reward, frequency = state["reward"], state["frequency"]
-        if not self.settings.min_frequency:
-            return reward
-        shortfall = jnp.maximum(1 - frequency / self.settings.min_frequency, -1)
-        excess = jnp.maximum((frequency - _MAX_FREQUENCY) / (1 - _MAX_FREQUENCY), -1)
-        raised = jnp.clip(jnp.maximum(reward, 0) + _REWARD_STEP * shortfall, 0, _MAX_REWARD)
-        lowered = jnp.clip(jnp.maximum(-reward, 0) + _REWARD_STEP * excess, 0, _MAX_REWARD)
-        return raised - lowered
+    def _reward(self, state: State) -> losses.PerConcept:
+        """For a concept's presence: above 0 while it is too rare, below while it is too common.
+
+        It is proportional to the miss. A Lagrange multiplier builds up, and then overshoots.
+        """
+        shortfall = 1 - state["frequency"] / resolved(self.settings.min_frequency)
+        excess = state["frequency"] - _MAX_FREQUENCY
+        reward = _MAX_REWARD * jnp.maximum(shortfall, 0) - jnp.maximum(excess, 0)
+        return state["mean_loss"] * reward
 
     def _freeze(self, params: Params) -> Params:
         head = dict(params["head"])

@@ -106,7 +106,7 @@ def read_training_inputs(
     facts, hashes = {"vector_coverage": _coverage(indexed, covered)}, _hashes(encoded, targets)
     if settings.tune_vectors:
         scale = defaults.vector_scale(settings, len(inputs))
-        tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale, settings.seed)
+        tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale)
         reader = TextReader(tuned, tokenizer, max_words)
     return TrainingInputs(reader, encoded, facts, hashes)
 

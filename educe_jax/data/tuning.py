@@ -74,7 +74,6 @@ def tune(
     train: Encoded,
     targets: Targets,
     scale: float,
-    seed: int,
 ) -> tuple[TunedVectors, Encoded]:
     """Returns the tuned vectors, and the training texts with scores fitted on other folds only.
 
@@ -83,7 +82,7 @@ def tune(
     """
     counts, table = _weighted_counts(train), train.table.astype(np.float32)
     values = ((targets - targets.mean(0)) / _nonzero(targets.std(0))).astype(np.float32)
-    order = np.random.default_rng(seed).permutation(len(train))
+    order = np.random.default_rng(0).permutation(len(train))
     fold = order % FOLDS
     # The best penalty is the ratio of noise to signal, which a sample shows as well as all texts.
     sample = order[:_SAMPLE]

@@ -119,6 +119,8 @@ def compile_steps(
     steps: Any, state: TrainState, table: Array, seed: Array, batches: Batches
 ) -> dict[int, Callable]:
     """An executable for each batch width, compiled side by side, as XLA uses just one core."""
+    if jax.process_count() > 1:  # Only a call of the pmap itself joins the processes' shares.
+        return {bucket.width: steps for bucket in batches.buckets}
     requests = np.zeros((jax.local_device_count(), 2), np.int32)
     with ThreadPoolExecutor() as pool:
         pending = {

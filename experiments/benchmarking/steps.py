@@ -28,7 +28,7 @@ Train = Callable[[Iterable[Dispatch]], Any]
 class Contestant(NamedTuple):
     train: Train
     dispatches: list[Dispatch]
-    facts: dict[str, float]
+    gigaflop: float
 
 
 def measure(
@@ -39,9 +39,11 @@ def measure(
     with contextlib.ExitStack() as stack:
         pools = {name: stack.enter_context(workers.worker()) for name in names}
         turn = functools.partial(_round, tuple(arguments), count=dispatches)
-        _, *results = [  # The first round loads, compiles and warms up.
+        for warm_up in [pools[name].submit(turn, *name) for name in names]:
+            warm_up.result()
+        results = [
             {name: pools[name].submit(turn, *name).result() for name in names}
-            for _ in range(rounds + 1)
+            for _ in range(rounds)
         ]
     return {
         " ".join(name): {
@@ -80,7 +82,7 @@ def matrix_gigaflops(dtype: str) -> float:
     matrices = np.ones((jax.local_device_count(), size, size), "f")
     multiply = jax.pmap(lambda x: jax.numpy.matmul(x, x, preferred_element_type="float32"))
     matrices, seconds = jax.pmap(lambda x: x.astype(dtype))(matrices), []
-    for _ in range(20):
+    for _ in range(8):
         started = time.perf_counter()
         multiply(matrices).block_until_ready()
         seconds.append(time.perf_counter() - started)
@@ -88,15 +90,15 @@ def matrix_gigaflops(dtype: str) -> float:
 
 
 def _round(arguments: tuple[str, ...], side: str, precision: str, count: int) -> dict[str, float]:
-    train, dispatches, facts = _contestant(arguments, side, precision, count)
+    train, dispatches, gigaflop = _contestant(arguments, side, precision, count)
     started = time.perf_counter()
     train(dispatches)
     seconds = time.perf_counter() - started
     return {
         "texts_per_second": sum((d.examples >= 0).sum() for d in dispatches) / seconds,
-        "gigaflops": facts["gigaflop"] / seconds,
+        "gigaflops": gigaflop / seconds,
         "peak_megabytes": workers.peak_megabytes(),
-        **{name: value for name, value in facts.items() if name != "gigaflop"},
+        **({"matrix_gigaflops": matrix_gigaflops(precision)} if side == "jax" else {}),
     }
 
 
@@ -109,15 +111,12 @@ def _contestant(arguments: tuple[str, ...], side: str, precision: str, count: in
     # A plain LSTM's products, forward and back: the input's twice, and the state's thrice.
     hidden, dimension = settings.hidden_size, prepared.train.table.shape[1]
     per_word = 2 * 2 * 4 * hidden * (2 * dimension + 3 * hidden)
-    facts = {"gigaflop": per_word * sum(dispatch.ids.size for dispatch in dispatches) / 1e9}
+    gigaflop = per_word * sum(dispatch.ids.size for dispatch in dispatches) / 1e9
     if side == "jax":
-        train, _ = jax_trainer(settings, batches)
-        return Contestant(
-            train, dispatches, facts | {"matrix_gigaflops": matrix_gigaflops(precision)}
-        )
+        return Contestant(jax_trainer(settings, batches)[0], dispatches, gigaflop)
     from experiments.benchmarking import pytorch
 
     trainer = pytorch.Trainer(
         settings, prepared.train.table, targets.shape[1], 10**6, side == "packed"
     )
-    return Contestant(lambda dispatches: list(map(trainer.train, dispatches)), dispatches, facts)
+    return Contestant(lambda dispatches: list(map(trainer.train, dispatches)), dispatches, gigaflop)

@@ -1,5 +1,6 @@
 """Each contestant runs in a process of its own, so that memory and threads are its alone."""
 
+import logging
 import multiprocessing
 import resource
 import sys
@@ -21,6 +22,7 @@ def worker() -> ProcessPoolExecutor:
 def load(arguments: Sequence[str]) -> tuple[Corpus, Settings]:
     """The data and settings that `experiments.train` would use, in a process tuned as it is."""
     program.tune_process(program.training_devices())
+    logging.getLogger("educe_jax").setLevel(logging.ERROR)
     values = flags.FlagValues()
     for kind in (sources.DataOptions, Settings):
         program.define_flags(kind, values)

@@ -21,7 +21,7 @@ def encoded_of(ids, words):
 def tuned(encoded, labels):
     words = [f"w{row}" for row in range(1, len(encoded.table))]
     vectors = ListedVectors(encoded.table[1:], {word: row for row, word in enumerate(words)})
-    return tuning.tune(vectors, words, encoded, np.eye(2, dtype=np.uint8)[labels], 0.5, seed=0)
+    return tuning.tune(vectors, words, encoded, np.eye(2, dtype=np.uint8)[labels], 0.5)
 
 
 def test_the_scores_are_those_of_a_ridge_regression():

@@ -1,0 +1,47 @@
+"""Every kind of model that a shipped sweep trains, for one epoch on tiny data."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from educe_jax import fitting
+from educe_jax.data.examples import Corpus, Examples
+from educe_jax.training import loop
+from experiments.sweeping import planning, spec
+from tests import planted
+
+
+def kind(settings):
+    """What picks a path through the code, as sizes and weights do not."""
+    if settings.model == "educe":
+        many, printed = (settings.concepts or 0) > 12, settings.sample_at_test
+        return settings.ablation, settings.estimator, "many" * many, "as printed" * printed
+    reads_all, shared = settings.selection_rate == 1, settings.share_encoder
+    path = "full text" if reads_all else "shared" if shared else settings.generator
+    return settings.model, settings.encoder or "", path
+
+
+def one_of_each_kind():
+    plan, found = planning.Plan(Path("unused"), [0]), {}
+    for name in spec.shipped():
+        for run in (run for row in spec.load(name).rows for run in plan.runs(row)):
+            if run.settings.model != "svm":
+                found.setdefault(" ".join(filter(None, kind(run.settings))), run.settings)
+    return found
+
+
+KINDS = one_of_each_kind()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_it_learns_ratings_better_than_a_bad_guess(name, planted_files):
+    texts, labels = planted.corpus(48)
+    ratings = np.where(np.array(labels) == "bird", 0.9, 0.7)[:, None]
+    examples = Examples(texts, ratings)
+    small = {"vectors": str(planted_files / "vectors.txt"), "hidden_size": 2, "batch_size": 4}
+    settings = dataclasses.replace(KINDS[name], **small, epochs=2, head_learning_rate=0.05)
+    prepared = fitting.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
+    _, progress = fitting.fit(prepared, loop.Hooks())
+    assert progress.history[-1]["mse"] < np.mean((ratings - 0.5) ** 2)
