@@ -66,9 +66,6 @@ class Settings(Options):
     reinforce_weight: float = option(0.1, "r of Equation 7.", low=0, high=1)
     concept_weight: float | None = option(None, "Lambda, the weight of the concept loss.", low=0)
     l1_weight: float = option(0.1, "Weight of the L1 ablation's penalty.", low=0)
-    presence_cost: float = option(
-        0.0, "Charged for each present concept, so that those of no use stay off.", low=0
-    )
     growth: float = option(0.1, "Share by which lambda grows each epoch.", low=0)
     growth_cap: float = option(1.5, "Lambda stops growing at this multiple; 0 for never.", low=0)
     warmup: float = option(0.25, "Share of training before penalties start.", low=0, high=1)
@@ -79,7 +76,7 @@ class Settings(Options):
     presence_entropy: float = option(0.0, "Weight of the entropy bonus on presence.", low=0)
     min_frequency: float | None = option(
         None,
-        "Keeps each concept present in between this share of texts and 70%; 0 for no bounds.",
+        "Draws each concept towards being in this share of texts to 70%; 0 for no bounds.",
         low=0,
         high=1,
     )
@@ -96,6 +93,9 @@ class Settings(Options):
         high=1,
     )
     span_length: float = option(4.0, "Least mean length of a run of selected words.", low=1)
+    score_window: int = option(
+        1, "Words over which the generator's scores are averaged, to select phrases.", low=1, high=64
+    )
     sparsity_weight: float | None = option(
         None, "Lei's l1, per word, in place of a selection rate.", low=0
     )

@@ -20,7 +20,7 @@ MODELS = {
     "score function": {"estimator": "score_function", "encoder": "lstm", "samples": 2},
     "baseline": {"model": "baseline"},
     "dependent": {"model": "rationale", "encoder": "rcnn", "generator": "dependent"},
-    "hardkuma": {"model": "hardkuma", "share_encoder": True},
+    "hardkuma": {"model": "hardkuma", "share_encoder": True, "score_window": 3},
     "attention": {"model": "attention"},
 }
 

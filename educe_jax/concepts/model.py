@@ -104,7 +104,7 @@ class Educe:
         """One text's objective, its stabilising bonuses, and each concept's probability."""
         settings = self.settings
         found = self._excerpts(scores, length)
-        cost = self.penalty_scale(step) * (self._cost(found) + settings.presence_cost)
+        cost = self.penalty_scale(step) * self._cost(found)
 
         def output_loss(z: Array) -> Array:
             return self.task.loss(network.output_logits(head, z), target)

@@ -39,6 +39,21 @@ def shift_to_rate(logits: PerWord, mask: Mask, rate: float) -> PerWord:
     return logits + shift - gradient_only(surplus(logits + shift)) / jnp.maximum(slope, 1e-6)
 
 
+def moving_average(
+    scores: Float[Array, "words scores"], mask: Mask, window: int
+) -> Float[Array, "words scores"]:
+    """The mean over the `window` words around each, or over as many as the text has there."""
+    if window == 1:
+        return scores
+
+    def sums(values: Array) -> Array:
+        padded = jnp.pad(values, ((window // 2, window // 2), (0, 0)))
+        return sum((padded[i : i + len(mask)] for i in range(window)), jnp.zeros(()))
+
+    inside = mask[:, None].astype(scores.dtype)
+    return sums(scores * inside) / jnp.maximum(sums(inside), 1)
+
+
 def transitions(selected: PerWord, mask: Mask) -> Scalar:
     """sum |z_t - z_(t-1)|, or its expectation if given independent probabilities."""
     before, after = selected[..., :-1], selected[..., 1:]

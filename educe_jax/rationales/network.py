@@ -62,11 +62,14 @@ class Network(nn.Module):
         self, words: Words, keys: PRNGKeyArray | None = None
     ) -> tuple[Float[Array, "batch words scores"], Dependence | None]:
         states = text.drop_features(keys, self.encoder(words), self.settings.dropout)
+        scores = jax.vmap(masks.moving_average, (0, 0, None))(
+            self.scorer(states), words.mask, self.settings.score_window
+        )
         if self.settings.generator == "independent" or self.settings.model == "hardkuma":
-            return self.scorer(states), None
+            return scores, None
         layer = text.Recurrent("rcnn", DEPENDENT_SIZE, states.shape[-1] + 1, name="dependence")
         output = self.param("dependence_output", text.uniform(0.05), (DEPENDENT_SIZE,))
-        return self.scorer(states), Dependence(
+        return scores, Dependence(
             states @ layer.input[:-1], layer.input[-1], *layer.weights(), output
         )
 

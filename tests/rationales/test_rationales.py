@@ -119,6 +119,11 @@ def test_any_scores_meet_the_selection_rate(length, rate, scale):
     assert logits[chosen].min() >= logits[mask & ~chosen].max(initial=-np.inf)
 
 
+def test_the_moving_average_stops_at_the_texts_ends():
+    scores, mask = np.array([[3.0], [6], [0], [9], [99]]), np.arange(5) < 4
+    np.testing.assert_allclose(masks.moving_average(scores, mask, 3)[:4, 0], [4.5, 3, 5, 4.5])
+
+
 def test_the_hinge_loss_takes_the_hardest_random_question():
     angles = np.array([0, 0.3, 2.0, 0.8])
     vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1)
