@@ -94,7 +94,10 @@ class Settings(Options):
     )
     span_length: float = option(4.0, "Least mean length of a run of selected words.", low=1)
     score_window: int = option(
-        1, "Words over which the generator's scores are averaged, to select phrases.", low=1, high=64
+        1,
+        "Words over which the generator's scores are averaged, to select phrases.",
+        low=1,
+        high=64,
     )
     sparsity_weight: float | None = option(
         None, "Lei's l1, per word, in place of a selection rate.", low=0
