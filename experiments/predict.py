@@ -15,6 +15,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
+import orjson
+
 from educe_jax import explanations, saved, storage
 from educe_jax.data import photos, tables
 from educe_jax.errors import UserError
@@ -30,7 +32,6 @@ Row = tuple[str, dict[str, str]]  # An input and its ids.
 Answer = tuple[str, dict[str, str], Record]
 
 _CHARACTERS_PER_CHUNK = 2_000_000
-_to_json = json.JSONEncoder(check_circular=False, separators=(",", ":")).encode
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -122,6 +123,14 @@ def _forced(listed: str) -> dict[int | str, bool]:
     if wrong := set(states.values()) - {"on", "off"}:
         raise UserError(f"--force sets a concept on or off, not {wrong.pop()!r}.")
     return {concept: state == "on" for concept, state in states.items()}
+
+
+def _to_json(record: Record) -> str:
+    """In ASCII, which no terminal obeys and no reader splits. orjson is fast but cannot escape."""
+    with contextlib.suppress(orjson.JSONEncodeError):  # A text holds half a surrogate pair.
+        if (line := orjson.dumps(record)).isascii():
+            return line.decode()
+    return json.dumps(record, separators=(",", ":"))
 
 
 def _with_ids(ids: dict[str, str], fields: Record) -> Record:

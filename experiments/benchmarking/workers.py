@@ -22,7 +22,7 @@ def worker() -> ProcessPoolExecutor:
 def load(arguments: Sequence[str]) -> tuple[Corpus, Settings]:
     """The data and settings that `experiments.train` would use, in a process tuned as it is."""
     program.tune_process(program.training_devices())
-    logging.getLogger("educe_jax").setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)
     values = flags.FlagValues()
     for kind in (sources.DataOptions, Settings):
         program.define_flags(kind, values)

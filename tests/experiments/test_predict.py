@@ -11,7 +11,7 @@ ROWS = [
     ("007", "w1 apple pear w2"),
     ("=1+1", ""),
     ("NA", "=iron tin\nw3 \x1b[2J"),
-    ("4", "wren crow " + "w1 " * 600),
+    ("é", "wren crow " + "w1 " * 600),
 ]
 
 
@@ -33,7 +33,7 @@ def test_each_row_gets_one_line_in_order(predict, table, monkeypatch, caplog):
     assert [records[row]["prediction"] for row in (0, 2)] == ["fruit", "metal"]
     assert records[1]["no_evidence"] and not records[0]["no_evidence"]
     assert [record["truncated"] for record in records] == [False, False, False, True]
-    assert "1 of 4 texts were cut" in caplog.text and "\x1b" not in output
+    assert "1 of 4 texts were cut" in caplog.text and "\x1b" not in output and output.isascii()
     for (_, text), record in zip(ROWS, records, strict=True):
         assert all(text[c["start"] : c["end"]] == c["excerpt"] for c in record["concepts"])
 
@@ -47,7 +47,7 @@ def test_csv_output_holds_no_formula(predict, table, tmp_path):
     )
     with (tmp_path / "out.CSV").open(newline="", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
-    assert [row["key"] for row in rows] == ["007", "'=1+1", "NA", "4"]
+    assert [row["key"] for row in rows] == ["007", "'=1+1", "NA", "é"]
     assert rows[2]["text"].startswith("'=iron") and rows[2]["prediction"] == "metal"
 
 
