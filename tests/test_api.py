@@ -42,7 +42,9 @@ def test_parameters_are_cloned_and_checked_at_fit():
 
 def test_labels_keep_their_type_and_a_seeded_concept_its_name(planted_files, tmp_path):
     number = {"fruit": 10, "metal": 9, "bird": 100}
-    settings = planted.settings(planted_files, seed_concepts="ores: iron, zinc", ignore_words="w1")
+    settings = planted.settings(
+        planted_files, seed_concepts="ores: iron, zinc", ignore_words="w1", vector_scale=1
+    )
     fitted = EduceClassifier(**settings).fit(
         pl.Series(TEXTS), pl.Series([number[x] for x in LABELS])
     )
