@@ -17,6 +17,7 @@ PerExcerpt = Float[Array, "widths concepts words"]
 
 # Finite, so that a text without words gives no NaN.
 _IMPOSSIBLE = -1e9
+_SHARPNESS = 20.0
 
 
 class WordScores(NamedTuple):
@@ -61,6 +62,14 @@ def excerpt_log_prob(
     log_start = jax.nn.log_softmax(jnp.where(allowed[0], start, _IMPOSSIBLE), axis=-1)
     log_stop = jax.nn.log_softmax(jnp.where(allowed, stop, _IMPOSSIBLE), axis=0)
     return jnp.where(allowed, log_start + log_stop, _IMPOSSIBLE)
+
+
+def follow_presence(excerpts: Excerpts, concepts: int) -> Excerpts:
+    """The first `concepts` ignore the encoder, and take the excerpt where they are most present."""
+    allowed = excerpts.width > 0
+    scores = jnp.where(allowed, _SHARPNESS * excerpts.presence_logit[:, :concepts], _IMPOSSIBLE)
+    log_prob = jnp.where(allowed, jax.nn.log_softmax(scores, axis=(0, 2)), _IMPOSSIBLE)
+    return excerpts._replace(log_prob=excerpts.log_prob.at[:, :concepts].set(log_prob))
 
 
 def expectation(excerpts: Excerpts, values: PerExcerpt) -> Float[Array, " concepts"]:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.concepts import estimators, losses, network
-from educe_jax.concepts.excerpts import Excerpts, WordScores, excerpts
+from educe_jax.concepts.excerpts import Excerpts, WordScores, excerpts, follow_presence
 from educe_jax.interface import Batch, Decision, Metrics, Params, Scalar, Schedule, State, Words
 from educe_jax.options import resolved
 from educe_jax.settings import Settings
@@ -19,8 +19,6 @@ _RUNNING_MEAN_RATE = 0.05
 # Rewards are in units of the running mean loss, so that they suit any task.
 _MAX_REWARD = 2.0
 _MAX_FREQUENCY = 0.7
-# Makes the encoder look for a seeded concept's phrases even where the task has no use for them.
-_SEED_REWARD = 0.3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -135,8 +133,6 @@ class Educe:
             bonus += settings.presence_entropy * losses.presence_entropy(found)
         if settings.min_frequency:
             bonus += jnp.sum(self._reward(state) * q)
-        if self.seeded:
-            bonus += _SEED_REWARD * q[: self.seeded].sum()
         return bonus
 
     def _reward(self, state: State) -> losses.PerConcept:
@@ -162,7 +158,9 @@ class Educe:
 
     def _excerpts(self, scores: WordScores, length: Int[Array, ""]) -> Excerpts:
         assert self.settings.min_excerpt and self.settings.max_excerpt, "unresolved settings"
-        return excerpts(scores, length, self.settings.min_excerpt, self.settings.max_excerpt)
+        found = excerpts(scores, length, self.settings.min_excerpt, self.settings.max_excerpt)
+        # An encoder could learn to look away from a seeded concept's phrases.
+        return follow_presence(found, self.seeded) if self.seeded else found
 
     def _scores(self, params: Params, words: Words, keys: PRNGKeyArray | None = None) -> WordScores:
         return cast(WordScores, self._network.apply({"params": params}, words, keys))

@@ -1,0 +1,1 @@
+"""The recipes. This is a package so that an install ships them."""

@@ -1,0 +1,1 @@
+"""The sweeps. This is a package so that an install ships them."""
