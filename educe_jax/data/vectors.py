@@ -66,7 +66,8 @@ class PieceVectors:
                 vectors[row] += spelling_vector(word, self.table.shape[1]) * (
                     0.3 if counts[row] else 1
                 )
-        return vectors, (counts > 0) & (counts <= [len(word) // 2 + 1 for word in words])
+        # Even a single character may take two pieces, one of them the mark of a word's start.
+        return vectors, (counts > 0) & (counts <= [max(len(word) // 2 + 1, 2) for word in words])
 
     def save(self, folder: Path) -> None:
         (folder / _TABLE_FILE).write_bytes(safetensors.numpy.save({"table": self.table}))
