@@ -9,17 +9,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from educe_jax import corrections, explanations, fitting, saved, storage
+from educe_jax.config.settings import Settings
 from educe_jax.data import in_memory, own, splits
-from educe_jax.data.encoded import Encoded
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.predictor import Predictor
+from educe_jax.features.encoded import Encoded
+from educe_jax.files import storage
+from educe_jax.prediction import explanations, saved
+from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import notebook
-from educe_jax.settings import Settings
 from educe_jax.tasks import Labelling, Logits
 from educe_jax.training import loop
+from educe_jax.workflows import corrections, fitting
 
 Concept = int | str  # An id or a name.
 

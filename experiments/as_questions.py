@@ -14,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
+from educe_jax.config.options import Options, option
 from educe_jax.data import own
 from educe_jax.data.examples import Examples
-from educe_jax.data.tokens import split_words
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
+from educe_jax.features.tokens import split_words
 from experiments import program
 
 _TITLE_WORDS, _CANDIDATES, _RANDOM, _QUERIES = 3, 20, 100, 400

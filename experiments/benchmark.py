@@ -16,9 +16,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from educe_jax import storage
+from educe_jax.config.options import Options, option
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
+from educe_jax.files import storage
 from experiments import program
 from experiments.benchmarking import costs, race, steps, workers
 

@@ -5,8 +5,8 @@ import logging
 
 import jax
 
+from educe_jax.config.options import Options, option
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

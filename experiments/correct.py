@@ -9,12 +9,14 @@ import dataclasses
 import logging
 from typing import Any
 
-from educe_jax import corrections, runs, saved, storage
+from educe_jax.config.options import Options, option
 from educe_jax.data import sources
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
+from educe_jax.files import storage
+from educe_jax.prediction import saved
 from educe_jax.report import terminal
 from educe_jax.training import workdir
+from educe_jax.workflows import corrections, runs
 from experiments import program
 
 logger = logging.getLogger("experiments.correct")

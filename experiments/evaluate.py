@@ -6,15 +6,18 @@ python -m experiments.evaluate --model_dir=runs/agnews/model --dataset=agnews --
 
 import dataclasses
 
-from educe_jax import corrections, saved, storage
-from educe_jax.data import readers, sources
+from educe_jax.config.options import Options, option
+from educe_jax.data import sources
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.evaluation import concepts
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.options import Options, option
-from educe_jax.predictor import Predictor
+from educe_jax.features import readers
+from educe_jax.files import storage
+from educe_jax.prediction import saved
+from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import terminal
+from educe_jax.workflows import corrections
 from experiments import program
 
 

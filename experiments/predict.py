@@ -17,12 +17,14 @@ from typing import IO
 
 import orjson
 
-from educe_jax import explanations, saved, storage
-from educe_jax.data import photos, tables
+from educe_jax.config.options import Options, option
+from educe_jax.data import photos
+from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.explanations import Record
-from educe_jax.options import Options, option
-from educe_jax.predictor import Predictor
+from educe_jax.files import storage
+from educe_jax.prediction import explanations, saved
+from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import escaping, spreadsheet
 from experiments import program
 
@@ -47,7 +49,7 @@ class PredictOptions(Options):
     force: str = option("", "Concepts to set for a what-if prediction: '3: on; oil: off'.")
 
 
-def main(options: PredictOptions, table: tables.TableOptions) -> None:
+def main(options: PredictOptions, table: reading.TableOptions) -> None:
     if not options.model_dir or (options.input is None) == (options.text is None):
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
     program.require_separate(options.output, options.input, options.model_dir)
@@ -94,7 +96,7 @@ def write_csv(answers: Iterable[Answer], file: IO[str]) -> None:
 
 
 def _rows(
-    predictor: Predictor, options: PredictOptions, table: tables.TableOptions
+    predictor: Predictor, options: PredictOptions, table: reading.TableOptions
 ) -> Iterable[Row]:
     if predictor.settings.backbone:
         if options.input is None:
@@ -102,7 +104,7 @@ def _rows(
         return ((path, {"path": path}) for path in photos.list_photos(options.input))
     if options.input is None:
         return [(options.text or "", {})]
-    return tables.read_texts(options.input, table, program.items(options.id_columns))
+    return reading.read_texts(options.input, table, program.items(options.id_columns))
 
 
 def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
@@ -148,4 +150,4 @@ def _opened(output: str | None) -> contextlib.AbstractContextManager[IO[str]]:
 
 
 if __name__ == "__main__":
-    program.run(main, PredictOptions, tables.TableOptions)
+    program.run(main, PredictOptions, reading.TableOptions)

@@ -15,9 +15,9 @@ from typing import Any, TypeVar
 from absl import app, flags
 from absl import logging as absl_logging
 
-from educe_jax.cache import cache_dir
+from educe_jax.config.options import Options, value_type
 from educe_jax.errors import UserError
-from educe_jax.options import Options, value_type
+from educe_jax.files.cache import cache_dir
 from educe_jax.report.escaping import printable
 
 RECIPES = Path(__file__).parent / "recipes"

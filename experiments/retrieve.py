@@ -8,13 +8,14 @@ Leaves WORKDIR/metrics.json and WORKDIR/rationales.jsonl. The same command resum
 import dataclasses
 import json
 
-from educe_jax import retrieval, runs, storage
+from educe_jax.config.options import Options, option
+from educe_jax.config.settings import Settings
 from educe_jax.data.published import askubuntu
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
-from educe_jax.settings import Settings
+from educe_jax.files import storage
 from educe_jax.training import hosts, workdir
+from educe_jax.workflows import retrieval, runs
 from experiments import cluster, program, train
 
 

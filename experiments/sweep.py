@@ -14,9 +14,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from educe_jax import storage
+from educe_jax.config.options import Options, option
 from educe_jax.errors import UserError
-from educe_jax.options import Options, option
+from educe_jax.files import storage
 from experiments import program
 from experiments.sweeping import planning, plots, running, spec, summary, tables
 

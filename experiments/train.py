@@ -15,10 +15,10 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from educe_jax import runs
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
-from educe_jax.settings import Settings
 from educe_jax.training.loop import Preempted
+from educe_jax.workflows import runs
 from experiments import cluster, program
 
 logger = logging.getLogger("experiments.train")

@@ -8,13 +8,15 @@ It measures the gradient of the layer that picks excerpts or words, on validatio
 import dataclasses
 from typing import Any
 
-from educe_jax import fitting, saved, storage
+from educe_jax.config.options import Options, option
 from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation.variance import gradient_variance
-from educe_jax.interface import Schedule
-from educe_jax.models import build_model
-from educe_jax.options import Options, option
+from educe_jax.files import storage
+from educe_jax.models.interface import Schedule
+from educe_jax.models.kinds import build_model
+from educe_jax.prediction import saved
+from educe_jax.workflows import fitting
 from experiments import program
 
 _SAMPLES = (1, 4, 16)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from educe_jax import runs
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
-from educe_jax.settings import Settings
+from educe_jax.workflows import runs
 
 TOPICS = {
     "fruit": ["apple", "pear", "plum", "mango"],

@@ -12,11 +12,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from educe_jax import explanations, runs
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
-from educe_jax.data.vectors import spelling_vector
-from educe_jax.settings import Settings
+from educe_jax.features.vectors import spelling_vector
+from educe_jax.prediction import explanations
 from educe_jax.training.loop import Preempted
+from educe_jax.workflows import runs
 
 WORDS = [
     "refund",

@@ -1,1 +1,1 @@
-"""From files to padded batches: tables, tokens, word vectors and the published data sets."""
+"""Files to labelled rows and splits. Nothing here knows a model."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from educe_jax.data import labels as label_cells
 from educe_jax.data.examples import Examples
+from educe_jax.data.tables import labels as label_cells
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from educe_jax.data import formats, measurements, splits, tables
+from educe_jax.config.options import option
+from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.labels import class_names, encode, require_plain_classes, split_lists
+from educe_jax.data.tables import formats, measurements, reading
+from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, split_lists
 from educe_jax.errors import UserError
-from educe_jax.options import option
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +20,7 @@ _NUMERIC_TASKS = ("regression", "ratings")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FileOptions(tables.TableOptions):
+class FileOptions(reading.TableOptions):
     """Which files to learn from, and what their labels mean."""
 
     train_file: str | None = option(None, "A table, or a folder with a subfolder per class.")
@@ -108,12 +109,12 @@ def _load_training(path: str, options: FileOptions, task: str) -> tuple[tuple[st
 
 
 def _read(path: str, options: FileOptions, task: str, columns: Sequence[str]) -> _Labelled:
-    source = tables.existing(path)
+    source = reading.existing(path)
     rows: Sequence[tuple[int | str, list[str]]]
     if source.is_dir():
         names, rows = ["label"], _class_folders(source, options.encoding)
     else:
-        names, stream = tables.read_table(source, options, columns, "--label_column")
+        names, stream = reading.read_table(source, options, columns, "--label_column")
         rows = list(stream)
     is_missing = measurements.is_missing if task in _NUMERIC_TASKS else lambda c: not c.strip()
     kept, skipped = [], []

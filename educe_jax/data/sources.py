@@ -5,10 +5,10 @@ import importlib.resources
 from collections.abc import Sequence
 from pathlib import Path
 
+from educe_jax.config.options import option
 from educe_jax.data import own, photos, published, splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
-from educe_jax.options import option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from educe_jax.data.encoded import Encoded
 from educe_jax.data.examples import Examples
-from educe_jax.data.readers import TextReader
 from educe_jax.evaluation import concepts, faithfulness, keywords
 from educe_jax.evaluation.gold import Gold
-from educe_jax.explanations import Ranges, concept_ranges, selected_ranges
-from educe_jax.interface import Concepts, Decision
-from educe_jax.predictor import Predictor
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.readers import TextReader
+from educe_jax.models.interface import Concepts, Decision
+from educe_jax.prediction.explanations import Ranges, concept_ranges, selected_ranges
+from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Labelling, Targets
 
 _MAX_KEYWORD_TEXTS = 20_000

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.tokens import split_words
+from educe_jax.features.tokens import split_words
 from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Task
 
 MAX_TRAINING_TEXTS = 100_000

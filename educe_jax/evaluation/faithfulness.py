@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
-from educe_jax.data.encoded import Encoded
-from educe_jax.interface import Decision
-from educe_jax.predictor import Predictor
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Decision
+from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Labelling, Logits
 
 MAX_TEXTS = 2_000

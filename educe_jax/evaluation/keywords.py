@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from educe_jax.data.readers import TextReader
-from educe_jax.interface import Concepts
-from educe_jax.predictor import Predictor
+from educe_jax.features.readers import TextReader
+from educe_jax.models.interface import Concepts
+from educe_jax.prediction.predictor import Predictor
 
 Texts = Sequence[Sequence[str]]
 

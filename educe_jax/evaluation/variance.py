@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from educe_jax.data.batches import Batches
-from educe_jax.interface import Batch, Model, Params, State, Words
+from educe_jax.features.batches import Batches
+from educe_jax.models.interface import Batch, Model, Params, State, Words
 
 _WARM_STEPS = 60
 

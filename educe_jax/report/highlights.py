@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from educe_jax.explanations import Record
+from educe_jax.prediction.explanations import Record
 
 # Dark enough for white numerals, and light enough for a black terminal. They repeat after ten.
 COLOURS = (

@@ -1,6 +1,6 @@
 """An explanation as a fragment of HTML, for `_repr_html_`."""
 
-from educe_jax.explanations import Record
+from educe_jax.prediction.explanations import Record
 from educe_jax.report import templating
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from PIL import Image
 
 from educe_jax.data import photos
-from educe_jax.data.photo_reader import PhotoReader
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.features.photo_reader import PhotoReader
 from educe_jax.report import samples, tables, templating, thumbnails
 
 Opener = Callable[[str], Image.Image]

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool
 
-from educe_jax import explanations
-from educe_jax.data.readers import TextReader
-from educe_jax.data.tokens import split_words
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.features.readers import TextReader
+from educe_jax.features.tokens import split_words
+from educe_jax.prediction import explanations
 from educe_jax.tasks import Labelling, Logits, Targets
 
 _CANDIDATE_EXCERPTS = 40

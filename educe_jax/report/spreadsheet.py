@@ -1,6 +1,6 @@
 """A record as one flat row, for CSV."""
 
-from educe_jax.explanations import Record
+from educe_jax.prediction.explanations import Record
 from educe_jax.report import wording
 from educe_jax.report.escaping import spreadsheet_text
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.explanations import predictions
+from educe_jax.prediction.explanations import predictions
 from educe_jax.report import samples
 from educe_jax.tasks import Labelling
 

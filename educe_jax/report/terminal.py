@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.explanations import Record
+from educe_jax.prediction.explanations import Record
 from educe_jax.report import highlights, samples, wording
 from educe_jax.report.escaping import printable
 

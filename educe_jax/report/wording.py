@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from educe_jax.explanations import Record
+from educe_jax.prediction.explanations import Record
 from educe_jax.report.highlights import present
 
 SCORES = {

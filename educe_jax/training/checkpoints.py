@@ -9,7 +9,7 @@ import numpy as np
 from etils import epath
 
 from educe_jax.errors import UserError, require_readable
-from educe_jax.interface import Params
+from educe_jax.models.interface import Params
 from educe_jax.training.step import TrainState
 
 FORMAT_VERSION = 1

@@ -12,10 +12,10 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
-from educe_jax.data.batches import Batches
+from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
-from educe_jax.interface import Metrics, Model, Params
-from educe_jax.settings import Settings
+from educe_jax.features.batches import Batches
+from educe_jax.models.interface import Metrics, Model, Params
 from educe_jax.training import hosts, step
 from educe_jax.training.checkpoints import Checkpoints, Progress
 

@@ -11,10 +11,10 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.data.batches import Batches, Dispatch
-from educe_jax.encoders.products import ALGORITHMS
-from educe_jax.interface import Batch, Metrics, Model, Params, Schedule, State, Words
-from educe_jax.settings import Settings
+from educe_jax.config.settings import Settings
+from educe_jax.features.batches import Batches, Dispatch
+from educe_jax.models.encoders.products import ALGORITHMS
+from educe_jax.models.interface import Batch, Metrics, Model, Params, Schedule, State, Words
 
 AXIS = "devices"
 

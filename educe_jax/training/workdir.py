@@ -10,8 +10,8 @@ from typing import Any
 import filelock
 from etils import epath
 
-from educe_jax import storage
 from educe_jax.errors import UserError
+from educe_jax.files import storage
 
 RUN_FILE, METRICS_FILE, REPORT_FILE = "run.json", "metrics.json", "report.html"
 MODEL_FOLDER, CHECKPOINT_FOLDER, TENSORBOARD_FOLDER = "model", "checkpoints", "tensorboard"

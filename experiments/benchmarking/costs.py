@@ -10,8 +10,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from educe_jax import fitting, saved
 from educe_jax.data.examples import Examples
+from educe_jax.prediction import saved
+from educe_jax.workflows import fitting
 from experiments import predict
 from experiments.benchmarking import steps, workers
 

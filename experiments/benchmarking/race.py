@@ -9,8 +9,8 @@ import threading
 import time
 from collections.abc import Sequence
 
-from educe_jax import fitting
 from educe_jax.errors import UserError
+from educe_jax.workflows import fitting
 from experiments.benchmarking import workers
 
 _ACCURACY = re.compile(r"^epoch .*\baccuracy ([\d.]+)")

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from educe_jax import fitting
-from educe_jax.data.batches import Batches, Dispatch
-from educe_jax.interface import Schedule
-from educe_jax.models import build_model
-from educe_jax.settings import Settings
+from educe_jax.config.settings import Settings
+from educe_jax.features.batches import Batches, Dispatch
+from educe_jax.models.interface import Schedule
+from educe_jax.models.kinds import build_model
 from educe_jax.tasks import TASKS
 from educe_jax.training import step
+from educe_jax.workflows import fitting
 from experiments.benchmarking import workers
 
 PRECISIONS = ("float32", "bfloat16")

@@ -9,9 +9,9 @@ from concurrent.futures import ProcessPoolExecutor
 
 from absl import flags
 
+from educe_jax.config.settings import Settings
 from educe_jax.data import sources
 from educe_jax.data.examples import Corpus
-from educe_jax.settings import Settings
 from experiments import program
 
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from absl import flags
 
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.settings import Settings
 from educe_jax.training.workdir import METRICS_FILE
 from experiments import program
 from experiments.sweeping.spec import Flags, Row

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from educe_jax import storage
+from educe_jax.files import storage
 from educe_jax.report.escaping import printable
 from experiments.sweeping.spec import Sweep
 from experiments.sweeping.summary import (

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from educe_jax.data.readers import TextReader
-from educe_jax.data.tokens import Tokenizer
-from educe_jax.data.vectors import ListedVectors
+from educe_jax.config.settings import Settings
 from educe_jax.evaluation import faithfulness
-from educe_jax.predictor import Predictor
-from educe_jax.settings import Settings
+from educe_jax.features.readers import TextReader
+from educe_jax.features.tokens import Tokenizer
+from educe_jax.features.vectors import ListedVectors
+from educe_jax.prediction.predictor import Predictor
 
 WORDS = ["good", "bad", "the", "a", "filler"]
 GOOD, BAD, THE, A, _ = np.eye(5, dtype="f")

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from educe_jax.data.encoded import Encoded
 from educe_jax.data.published.askubuntu import Query
 from educe_jax.evaluation import concepts, keywords, svm
 from educe_jax.evaluation.gold import Gold
 from educe_jax.evaluation.ranking import ranking_scores
-from educe_jax.interface import Concepts
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Concepts
 from educe_jax.tasks import TASKS
 
 RNG = np.random.default_rng(0)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from educe_jax import core
-from educe_jax.concepts.network import Network
-from educe_jax.interface import Words
-from educe_jax.settings import Settings
+from educe_jax.config.settings import Settings
+from educe_jax.models.concepts.network import Network
+from educe_jax.models.interface import Words
 
 torch = pytest.importorskip("torch")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from educe_jax import fitting
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.training import loop
+from educe_jax.workflows import fitting
 from experiments.sweeping import planning, spec
 from tests import planted
 

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from educe_jax import explanations
 from educe_jax.errors import UserError
+from educe_jax.prediction import explanations
 from tests import planted
 
 ROWS = [

@@ -4,10 +4,10 @@ import math
 import pytest
 from absl import flags
 
-from educe_jax import saved
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.settings import Settings
+from educe_jax.prediction import saved
 from experiments import as_questions, program
 from tests import photo_fixtures
 

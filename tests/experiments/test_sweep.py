@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.settings import Settings
 from experiments import sweep as sweep_program
 from experiments.sweeping import planning, plots, running, spec, summary, tables
 

@@ -6,17 +6,17 @@ import types
 import numpy as np
 import pytest
 
+from educe_jax.config.settings import Settings
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.photo_reader import PhotoReader
-from educe_jax.data.readers import TextReader
-from educe_jax.data.tokens import Tokenizer
-from educe_jax.data.vectors import ListedVectors
 from educe_jax.evaluation import baselines
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.interface import Concepts, Decision
-from educe_jax.predictor import Predictor
-from educe_jax.settings import Settings
+from educe_jax.features.photo_reader import PhotoReader
+from educe_jax.features.readers import TextReader
+from educe_jax.features.tokens import Tokenizer
+from educe_jax.features.vectors import ListedVectors
+from educe_jax.models.interface import Concepts, Decision
+from educe_jax.prediction.predictor import Predictor
 from tests import photo_fixtures
 
 

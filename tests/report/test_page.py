@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from educe_jax import explanations
 from educe_jax.data import photos
+from educe_jax.prediction import explanations
 from educe_jax.report import notebook, page, tables
 from tests.photo_fixtures import SHAPES
 

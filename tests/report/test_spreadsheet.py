@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from educe_jax.explanations import explain
+from educe_jax.prediction.explanations import explain
 from educe_jax.report import spreadsheet
 
 

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from educe_jax import corrections
-from educe_jax.explanations import explain
+from educe_jax.prediction.explanations import explain
 from educe_jax.report import terminal
+from educe_jax.workflows import corrections
 
 
 @pytest.fixture

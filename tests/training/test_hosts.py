@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import pytest
 
-from educe_jax import saved
+from educe_jax.prediction import saved
 from tests import planted
 
 

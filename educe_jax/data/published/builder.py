@@ -16,11 +16,11 @@ import numpy as np
 import tensorflow_datasets as tfds
 from tensorflow_datasets.proto import tf_example_pb2
 
-from educe_jax.cache import cache_dir
 from educe_jax.data.examples import Annotation, Corpus, Examples
 from educe_jax.data.published.files import sha256
 from educe_jax.data.published.source import Source
 from educe_jax.errors import UserError
+from educe_jax.files.cache import cache_dir
 
 _SPLITS = ("train", "validation", "test")
 

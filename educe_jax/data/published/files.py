@@ -13,9 +13,9 @@ from pathlib import Path
 
 import filelock
 
-from educe_jax.cache import cache_dir
 from educe_jax.data.published.source import Download, Source
 from educe_jax.errors import UserError
+from educe_jax.files.cache import cache_dir
 
 _TIMEOUT_SECONDS = 30
 

@@ -5,10 +5,10 @@ import sys
 import pytest
 from tensorflow_datasets.core.utils import gcs_utils
 
-from educe_jax.cache import cache_dir
 from educe_jax.data import published
 from educe_jax.data.published import agnews, builder, files
 from educe_jax.errors import UserError
+from educe_jax.files.cache import cache_dir
 
 LOAD = """
 import sys

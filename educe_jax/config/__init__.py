@@ -1,0 +1,1 @@
+"""The settings: their declarations, and the defaults chosen from the data."""

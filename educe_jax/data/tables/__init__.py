@@ -1,0 +1,1 @@
+"""Users' tables: their formats, columns, labels and numbers."""

@@ -1,0 +1,1 @@
+"""Texts and photos to arrays, with their offsets, and those to batches."""

@@ -1,0 +1,1 @@
+"""The maths of every kind of model, with no I/O. `kinds` lists them."""

@@ -1,0 +1,213 @@
+"""The rationale models as the training loop sees them."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, PRNGKeyArray
+
+from educe_jax.config.options import resolved
+from educe_jax.config.settings import Settings
+from educe_jax.models import sampling
+from educe_jax.models.interface import (
+    Batch,
+    Decision,
+    Metrics,
+    Params,
+    Scalar,
+    Schedule,
+    State,
+    Words,
+)
+from educe_jax.models.rationales import generators, masks
+from educe_jax.models.rationales.generators import Dependence
+from educe_jax.models.rationales.hardkuma import HardKuma
+from educe_jax.models.rationales.network import Network
+from educe_jax.models.rationales.penalties import Penalties
+from educe_jax.tasks import Task
+
+Gates = Float[Array, "batch samples words"]
+PerSample = Float[Array, "batch samples"]
+
+_BY_TEXT = Dependence(0, None, None, None, None)  # type: ignore[arg-type]
+
+
+class Draw(NamedTuple):
+    gates: Gates
+    selected: Gates  # What the penalties count: the selection, or each word's probability.
+    log_prob: PerSample | None = None  # Only where the gradient needs the score function.
+
+
+@dataclasses.dataclass(frozen=True)
+class Rationale:
+    """Lei et al.'s model. Implements `interface.Model`."""
+
+    settings: Settings
+    task: Task
+    labels: int
+    schedule: Schedule = Schedule()
+
+    def init(
+        self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
+    ) -> tuple[Params, State]:
+        params = dict(Network(self.settings, self.labels).init(key, words)["params"])
+        if self.labels:
+            params["output"]["bias"] = base
+        return params, Penalties(self.settings).init()
+
+    def loss(
+        self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
+    ) -> tuple[Scalar, tuple[State, Metrics]]:
+        settings, words = self.settings, self.selected_from(batch)
+        penalties = Penalties(settings)
+        generator_keys, predictor_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        draw = self._sample(params, words, generator_keys, step)
+        predictor_loss, task_loss = self.task_losses(params, batch, draw.gates, predictor_keys)
+        counts = _counts(draw.selected, words)
+        penalty = penalties(state, counts, words.lengths[:, None])
+        cost = task_loss + penalty
+        loss = predictor_loss + penalty.mean(1)
+        if draw.log_prob is not None:
+            loss += jax.vmap(self._reinforce, (0, 0, None))(cost, draw.log_prob, state["cost"])
+        strength = self.schedule.ramp(step, settings.warmup, settings.ramp)
+        state = penalties.update(
+            state, batch, task_loss.mean(1), cost.mean(1), counts.mean(1), words.lengths, strength
+        )
+        rates = batch.mean(counts.mean(1) / jnp.maximum(words.lengths, 1)[:, None])
+        return batch.mean(loss), (
+            state,
+            {"selected_fraction": rates[0], "transition_rate": rates[1]},
+        )
+
+    def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
+        if self.settings.selection_rate == 1:
+            gates = words.mask.astype(jnp.float32)
+        else:
+            scores, dependence = self.apply(params, "generate", words)
+            gates = self.choose(scores, dependence, words)
+        logits = self.apply(params, "predict", words, gates[:, None])[:, 0]
+        penalty = Penalties(self.settings).raw(_counts((gates > 0).astype(jnp.float32), words))
+        return Decision(logits, gates > 0, penalty=penalty)
+
+    def validation_score(self, task_score: float, decision: Decision) -> float:
+        """Minus the cost. At a given selection rate, only the task's share of it counts."""
+        assert decision.penalty is not None
+        return task_score - float(decision.penalty.mean())
+
+    @property
+    def settled_after(self) -> float:
+        return (
+            0.0
+            if self.settings.selection_rate in (None, 1)
+            else self.settings.warmup + self.settings.ramp
+        )
+
+    def apply(self, params: Params, method: str, *arguments: Any) -> Any:
+        return Network(self.settings, self.labels).apply(
+            {"params": params}, *arguments, method=method
+        )
+
+    def selected_from(self, batch: Batch) -> Words:
+        return batch.words
+
+    def task_losses(
+        self, params: Params, batch: Batch, gates: Gates, keys: PRNGKeyArray
+    ) -> tuple[Float[Array, " batch"], PerSample]:
+        """What the predictor minimises, and the loss of each selection for the generator's cost."""
+        losses = jax.vmap(self.task.loss)(
+            self.apply(params, "predict", batch.words, gates, keys), batch.targets
+        )
+        return losses.mean(1), losses
+
+    def draw(
+        self, scores: Array, dependence: Dependence | None, words: Words, uniform: Gates
+    ) -> Draw:
+        noise = jax.scipy.special.logit(uniform)
+        logits, mask = self._choice_logits(scores, dependence, words, noise), words.mask[:, None]
+        z = (logits > noise) & mask
+        return Draw(
+            z.astype(jnp.float32), z.astype(jnp.float32), generators.log_prob(logits, z, mask)
+        )
+
+    def choose(
+        self, scores: Array, dependence: Dependence | None, words: Words
+    ) -> Float[Array, "batch words"]:
+        """The gates at test time."""
+        logits = self._choice_logits(scores, dependence, words, jnp.zeros_like(scores.mT))[:, 0]
+        if self.settings.selection_rate is None:
+            return ((logits > 0) & words.mask).astype(jnp.float32)
+        return self._at_rate(logits, words).astype(jnp.float32)
+
+    def _sample(self, params: Params, words: Words, keys: PRNGKeyArray, step: Array) -> Draw:
+        settings = self.settings
+        if settings.selection_rate == 1:
+            return Draw(*[words.mask[:, None].astype(jnp.float32)] * 2)
+        dropout_keys, draw_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        scores, dependence = self.apply(params, "generate", words, dropout_keys)
+        # Selections start out random. Otherwise the generator settles on words before the
+        # predictor knows which are telling, and neither ever learns better.
+        say = self.schedule.ramp(step, settings.warmup / 2, settings.warmup / 2)
+        dependence = dependence and dependence._replace(output=say * dependence.output)
+        shape = words.ids.shape[1], resolved(settings.samples)
+        noise = jax.vmap(lambda key: sampling.uniform(key, *shape).T)(draw_keys)
+        return self.draw(say * scores, dependence, words, noise)
+
+    def _at_rate(self, scores: Array, words: Words) -> Array:
+        return jax.vmap(masks.top_fraction, (0, 0, None))(
+            scores, words.mask, resolved(self.settings.selection_rate)
+        )
+
+    def _choice_logits(
+        self, scores: Array, dependence: Dependence | None, words: Words, noise: Gates
+    ) -> Gates:
+        logits, pull, rate = scores[..., 0], 0.0, self.settings.selection_rate
+        if rate is not None:
+            logits, pull = (
+                jax.vmap(masks.shift_to_rate, (0, 0, None))(logits, words.mask, rate),
+                generators.BUDGET_PULL,
+            )
+        of_text = jax.vmap(generators.choice_logits, (None, None, 0, None))
+        return jax.vmap(of_text, (0, dependence and _BY_TEXT, 0, None))(
+            logits, dependence, noise, pull
+        )
+
+    def _reinforce(self, cost: Array, log_prob: Array, running_mean: Scalar) -> Scalar:
+        baselines = {
+            "none": jnp.zeros(()),
+            "running_mean": running_mean,
+            "leave_one_out": sampling.leave_one_out(cost, running_mean),
+        }
+        return sampling.reinforce(cost, log_prob, baselines[self.settings.cost_baseline])
+
+
+class HardKumaRationale(Rationale):
+    """Bastings et al.'s model: gates that are differentiable, yet often exactly 0 or 1."""
+
+    def draw(
+        self, scores: Array, dependence: Dependence | None, words: Words, uniform: Gates
+    ) -> Draw:
+        gates, mask = (
+            jax.tree.map(lambda x: x[:, None], self._gates(scores, words)),
+            words.mask[:, None],
+        )
+        return Draw(gates.sample(uniform) * mask, (1 - gates.prob_zero()) * mask)
+
+    def choose(
+        self, scores: Array, dependence: Dependence | None, words: Words
+    ) -> Float[Array, "batch words"]:
+        gates = self._gates(scores, words)
+        if self.settings.selection_rate is None:
+            return gates.likeliest() * words.mask
+        # To meet the rate, some gates must open whose likeliest value is 0.
+        return self._at_rate(scores[..., 0], words) * gates.open_median()
+
+    def _gates(self, scores: Float[Array, "batch words 2"], words: Words) -> HardKuma:
+        if (rate := self.settings.selection_rate) is None:
+            return HardKuma.from_scores(scores)
+        logits = jax.vmap(masks.shift_to_rate, (0, 0, None))(scores[..., 0], words.mask, rate)
+        return HardKuma.opening_with(jax.nn.sigmoid(logits), scores[..., 1])
+
+
+def _counts(selected: Float[Array, "batch ... words"], words: Words) -> Float[Array, "batch ... 2"]:
+    return jnp.stack([selected.sum(-1), jax.vmap(masks.transitions)(selected, words.mask)], axis=-1)

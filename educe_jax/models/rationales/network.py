@@ -1,0 +1,106 @@
+"""The Flax modules of the rationale models: a generator, and a predictor that reads selections."""
+
+import math
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from educe_jax.config.settings import Settings
+from educe_jax.models.encoders import text
+from educe_jax.models.interface import Words
+from educe_jax.models.rationales import masks
+from educe_jax.models.rationales.generators import DEPENDENT_SIZE, Dependence
+
+
+class Stacked(nn.Module):
+    """One-way layers, each one's last state joined: Lei et al.'s predictor, less its output."""
+
+    cell: str
+    size: int
+    depth: int
+
+    @nn.compact
+    def __call__(self, words: Words) -> Float[Array, "batch features"]:
+        is_last = (jnp.arange(words.ids.shape[1])[:, None] == words.lengths - 1)[..., None]
+        states, last_states = None, []
+        for depth in range(self.depth):
+            inputs = self.size if depth else words.table.shape[1]
+            layer = text.Recurrent(self.cell, self.size, inputs, name=f"layer_{depth}")
+            drive = (
+                text.embed_by_time(words, layer.input) if states is None else states @ layer.input
+            )
+            states = text.recur(self.cell, drive, words.mask.T, *layer.weights())
+            last_states.append(jnp.sum(states * is_last, axis=0))
+        return jnp.concatenate(last_states, axis=-1)
+
+
+class Network(nn.Module):
+    """With no `labels`, the predictor gives a text's unit vector for retrieval."""
+
+    settings: Settings
+    labels: int
+
+    def setup(self) -> None:
+        settings = self.settings
+        assert settings.encoder
+        self.encoder = text.encoder(settings.encoder, settings.hidden_size)
+        self.scorer = text.dense(2 if settings.model == "hardkuma" else 1, "scorer")
+        cell = "lstm" if settings.encoder == "lstm" else "rcnn"
+        self.predictor = Stacked(cell, settings.hidden_size, 2 if self.labels else 1)
+        self.output = text.output_layer(self.labels)
+
+    def __call__(self, words: Words) -> Array:
+        """Touches every parameter, for `init`."""
+        if self.settings.selection_rate != 1:
+            self.generate(words)
+        return self.read(words)
+
+    @nn.compact
+    def generate(
+        self, words: Words, keys: PRNGKeyArray | None = None
+    ) -> tuple[Float[Array, "batch words scores"], Dependence | None]:
+        states = text.drop_features(keys, self.encoder(words), self.settings.dropout)
+        scores = jax.vmap(masks.moving_average, (0, 0, None))(
+            self.scorer(states), words.mask, self.settings.score_window
+        )
+        if self.settings.generator == "independent" or self.settings.model == "hardkuma":
+            return scores, None
+        layer = text.Recurrent("rcnn", DEPENDENT_SIZE, states.shape[-1] + 1, name="dependence")
+        output = self.param("dependence_output", text.uniform(0.05), (DEPENDENT_SIZE,))
+        return scores, Dependence(
+            states @ layer.input[:-1], layer.input[-1], *layer.weights(), output
+        )
+
+    def predict(
+        self,
+        words: Words,
+        gates: Float[Array, "batch samples words"],
+        keys: PRNGKeyArray | None = None,
+    ) -> Float[Array, "batch samples outputs"]:
+        """Reads each selection's words alone, scaled by their gates."""
+        batch, samples, width = gates.shape
+        rate = self.settings.selection_rate
+        # Room for twice the rate, which only a stray sample in training can exceed.
+        room = width if rate is None else min(width, math.ceil(2 * rate * width) + 4)
+        gates = gates.reshape(-1, width)
+        positions, lengths = jax.vmap(masks.gather_selected, (0, None))(gates > 0, room)
+        ids = jnp.take_along_axis(words.ids.repeat(samples, axis=0), positions, axis=1)
+        scales = (
+            jnp.take_along_axis(gates, positions, axis=1)
+            if self.settings.model == "hardkuma"
+            else None
+        )
+        keys = None if keys is None else keys.repeat(samples)
+        return self.read(Words(words.table, ids, lengths, scales), keys).reshape(batch, samples, -1)
+
+    def read(self, words: Words, keys: PRNGKeyArray | None = None) -> Float[Array, "batch outputs"]:
+        if self.settings.share_encoder:
+            features = text.max_pool(self.encoder(words), words.mask)
+        else:
+            features = self.predictor(words)
+        features = text.drop_features(keys, features, self.settings.dropout)
+        if self.labels:
+            return self.output(features)
+        return features * jax.lax.rsqrt(jnp.sum(features**2, axis=-1, keepdims=True) + 1e-8)

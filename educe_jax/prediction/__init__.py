@@ -1,0 +1,1 @@
+"""A trained model: its decisions, its records and its saved form."""

@@ -1,0 +1,103 @@
+"""A trained model with all that it needs to go from raw inputs to decisions."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float
+
+from educe_jax.config.settings import Settings
+from educe_jax.errors import UserError
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.readers import Reader
+from educe_jax.models.interface import Decision, Model, Params
+from educe_jax.models.kinds import build_model
+from educe_jax.prediction import inference
+from educe_jax.tasks import TASKS, Logits, PerLabel, Targets, Task
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Predictor:
+    """Attributes:
+    settings: As resolved for the training data.
+    offset, scale: Take the network's outputs to the user's units. They matter to regression.
+    thresholds: The logit above which each label applies. They matter to multi-label tasks.
+    concept_names: Empty unless the model is EDUCE.
+    label_values: The labels in the type that a Python program gave them, such as integers.
+    """
+
+    settings: Settings
+    task_name: str
+    labels: tuple[str, ...]
+    reader: Reader
+    params: Params
+    offset: PerLabel
+    scale: PerLabel
+    thresholds: PerLabel
+    concept_names: tuple[str, ...] = ()
+    label_values: tuple[str | int | float | bool, ...] = ()
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name]
+
+    @functools.cached_property
+    def model(self) -> Model:
+        return build_model(self.settings, self.task, len(self.labels))
+
+    @functools.cached_property
+    def weights(self) -> Float[np.ndarray, "concepts labels"]:
+        """What each present concept adds to each logit."""
+        return _on_grid(self.params["head"]["output"] * self.scale, self.scale)
+
+    @functools.cached_property
+    def base(self) -> PerLabel:
+        """The logits when no concept is present."""
+        return _on_grid(self.offset + self.params["head"]["base"] * self.scale, self.scale)
+
+    def logits(self, present: Bool[np.ndarray, "examples concepts"]) -> Logits:
+        return self.base + present @ self.weights
+
+    def network_targets(self, targets: Targets) -> Targets:
+        """Targets in the network's units. Labels have no units."""
+        return (targets - self.offset) / self.scale if targets.dtype.kind == "f" else targets
+
+    def decide(self, encoded: Encoded) -> Decision:
+        """The decision on each input, with logits in the user's units."""
+        decision = inference.decide(self.model, self._device_params, encoded, self.settings.seed)
+        if decision.concepts is None:
+            return decision._replace(logits=self.offset + decision.logits * self.scale)
+        return decision._replace(logits=self.logits(decision.concepts.present))
+
+    def pretrained(self, encoded: Encoded) -> Encoded:
+        """The same texts without the label scores that tuning appends to their vectors."""
+        if not self.settings.tune_vectors:
+            return encoded
+        table = encoded.table[:, : -len(self.labels)] / (self.settings.vector_scale or 1)
+        return dataclasses.replace(encoded, table=table)
+
+    def require_labels(self, labels: Sequence[str]) -> None:
+        if tuple(labels) != self.labels:
+            raise UserError(f"The data has the labels {labels}, but the model {self.labels}.")
+
+    def concept_index(self, concept: int | str) -> int:
+        """Finds a concept by its id or name."""
+        ids = [str(index) for index in range(len(self.concept_names))]
+        known: Sequence[str]
+        for known in (ids, self.concept_names):
+            if str(concept).strip() in known:
+                return known.index(str(concept).strip())
+        listed = "; ".join(f"{i}: {name}" for i, name in enumerate(self.concept_names))
+        raise UserError(f"There is no concept {concept!r}. This model has: {listed or 'none'}.")
+
+    @functools.cached_property
+    def _device_params(self) -> Params:
+        return jax.device_put(self.params)
+
+
+def _on_grid(values: np.ndarray, scale: PerLabel) -> np.ndarray:
+    """Rounds to multiples of a power of two, so that sums are exact in whatever order."""
+    step = 2.0 ** (np.floor(np.log2(scale)) - 24)
+    return np.round(values / step) * step

@@ -1,0 +1,111 @@
+"""The saved model: one folder, no pickles, that opens offline. docs/formats.md describes it."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from flax import traverse_util
+
+from educe_jax.config.settings import Settings
+from educe_jax.errors import UserError, require_readable
+from educe_jax.features import photo_reader, tuning
+from educe_jax.features.readers import restore_reader
+from educe_jax.files import storage
+from educe_jax.prediction.predictor import Predictor
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+_PARAMETERS = "parameters.safetensors"
+_PER_LABEL = ("offset", "scale", "thresholds")
+
+
+def save(predictor: Predictor, path: storage.Location) -> None:
+    """Writes the model. It replaces an earlier model there, but nothing else."""
+    _require_replaceable(path)
+    with storage.atomic_folder(path, MANIFEST) as folder:
+        flat = traverse_util.flatten_dict(predictor.params, sep="/")
+        tensors = {name: np.ascontiguousarray(value) for name, value in flat.items()}
+        (folder / _PARAMETERS).write_bytes(safetensors.numpy.save(tensors))
+        predictor.reader.save(folder)
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            "task": predictor.task_name,
+            "labels": predictor.labels,
+            "label_values": predictor.label_values,
+            "concept_names": predictor.concept_names,
+            **{name: getattr(predictor, name).tolist() for name in _PER_LABEL},
+            "settings": dataclasses.asdict(predictor.settings),
+            "sha256": {file.name: _digest(file) for file in sorted(folder.iterdir())},
+        }
+        storage.write_json(folder / MANIFEST, manifest)
+
+
+def load(path: storage.Location) -> Predictor:
+    if not (storage.absolute(path) / MANIFEST).is_file():
+        raise UserError(
+            f"{path} is not a saved model: it has no {MANIFEST}. A run leaves one in WORKDIR/model."
+        )
+    with storage.local_copy(path) as folder:
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            require_readable(manifest["format_version"], FORMAT_VERSION, f"The model {path}")
+            return _restore(folder, manifest)
+        except UserError:
+            raise
+        except OSError as error:
+            raise UserError(f"The model {path} is damaged: {error}.") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UserError(f"The model {path} is damaged: {error!r}.") from error
+
+
+def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
+    for name, digest in manifest["sha256"].items():
+        if _digest(folder / Path(name).name) != digest:
+            raise ValueError(f"{name} does not match its checksum")
+    if unknown := set(manifest["settings"]) - {
+        field.name for field in dataclasses.fields(Settings)
+    }:
+        raise UserError(
+            f"The model has settings of a newer release, {sorted(unknown)}. Upgrade educe_jax."
+        )
+    settings = Settings(**manifest["settings"])
+    params = traverse_util.unflatten_dict(
+        safetensors.numpy.load_file(folder / _PARAMETERS), sep="/"
+    )
+    labels, names = tuple(manifest["labels"]), tuple(manifest["concept_names"])
+    offset, scale, thresholds = (np.reshape(manifest[name], len(labels)) for name in _PER_LABEL)
+    if settings.model == "educe" and params["head"]["output"].shape != (len(names), len(labels)):
+        raise ValueError("its labels or concept names do not match its weights")
+    reader = restore_reader(folder, settings)
+    task, values = manifest["task"], tuple(manifest["label_values"])
+    return Predictor(
+        settings, task, labels, reader, params, offset, scale, thresholds, names, values
+    )
+
+
+def _require_replaceable(path: storage.Location) -> None:
+    target = storage.absolute(path)
+    ours = (
+        MANIFEST,
+        "tokenizer.json",
+        "words.json",
+        _PARAMETERS,
+        "vectors.safetensors",
+        "backbone.safetensors",
+        photo_reader.FILE,
+        *tuning.FILES,
+    )
+    if target.exists() and (
+        not target.is_dir()
+        or any(file.name not in (*ours, ".DS_Store") for file in target.iterdir())
+    ):
+        raise UserError(f"{path} holds something other than a saved model. Choose another folder.")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

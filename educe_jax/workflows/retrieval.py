@@ -1,0 +1,145 @@
+"""Trains and scores rationales for similar-question retrieval, through the common loop."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from educe_jax.config import defaults
+from educe_jax.config.settings import Settings
+from educe_jax.data.published.askubuntu import Query, Questions
+from educe_jax.errors import UserError
+from educe_jax.evaluation.faithfulness import random_excerpts
+from educe_jax.evaluation.ranking import ranking_scores
+from educe_jax.features import readers
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Decision, Params, Schedule
+from educe_jax.models.rationales.retrieval import Retrieval
+from educe_jax.prediction import inference
+from educe_jax.prediction.explanations import selected_ranges
+from educe_jax.tasks import TASKS
+from educe_jax.training import loop, step
+from educe_jax.training.checkpoints import Progress
+from educe_jax.workflows import fitting
+
+
+class Prepared(NamedTuple):
+    questions: Questions
+    settings: Settings
+    reader: readers.TextReader
+    train: Encoded
+    members: Int[np.ndarray, "pairs questions"]  # Rows of `train`: query, similar, random ones.
+    hashes: dict[str, str]
+
+
+def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepared:
+    if settings.model != "rationale":
+        raise UserError("Retrieval needs --model=rationale. Use --flagfile=askubuntu.flags.")
+    rng = np.random.default_rng(settings.seed)
+    groups = [
+        [query.id, similar, *np.resize(rng.permutation(query.random), negatives)]
+        for query in questions.train
+        for similar in query.similar
+        if query.random
+    ]
+    if not groups:
+        raise UserError("No training query has both a similar and a random question.")
+    ids, members = np.unique(groups, return_inverse=True)
+    members = members.reshape(len(groups), -1)
+    settings = dataclasses.replace(settings, tune_vectors=False)  # There are no labels to tune to.
+    texts = [_text(questions, name) for name in ids]
+    reader, train, _, hashes = readers.read_training_inputs(texts, members, settings)
+    assert isinstance(reader, readers.TextReader)
+    settings = defaults.resolve(settings, train.lengths[members[:, 0]], labels=0)
+    return Prepared(questions, settings, reader, train, members, hashes)
+
+
+def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Params, Progress]:
+    settings, members = prepared.settings, prepared.members
+    assert settings.epochs
+    batches = fitting.training_batches(prepared.train, np.zeros((len(members), 1)), settings)
+    batches = dataclasses.replace(batches, members=members)
+    schedule = Schedule(batches.steps_per_epoch, settings.epochs)
+    model, optimizer = _model(settings, schedule), step.make_optimizer(settings, schedule)
+    dimension = prepared.train.table.shape[1]
+    state = step.initial_state(model, optimizer, settings.seed, dimension, np.zeros(0))
+    split = Split(prepared, prepared.questions.validation)
+
+    def validate(params: Params) -> dict[str, float]:
+        decision = split.select(params)
+        score = split.rank(decision.logits)["map"]
+        return {"map": score, "selected_fraction": float(_mask(decision).mean()), "score": score}
+
+    return loop.train(model, optimizer, state, batches, settings, validate, hooks)
+
+
+class Split:
+    """The questions of some queries, and the ways to rank their candidates."""
+
+    def __init__(self, prepared: Prepared, queries: Sequence[Query]) -> None:
+        self.prepared, self.queries = prepared, queries
+        self.ids = sorted({name for query in queries for name in (query.id, *query.candidates)})
+        self.texts = [_text(prepared.questions, name) for name in self.ids]
+        self.encoded = prepared.reader.encode(self.texts)
+
+    def select(self, params: Params) -> Decision:
+        return inference.decide(_model(self.prepared.settings), params, self.encoded)
+
+    def rank(self, vectors: np.ndarray) -> dict[str, float]:
+        vector_of = dict(zip(self.ids, vectors, strict=True))
+        cosines = [[vector_of[q.id] @ vector_of[c] for c in q.candidates] for q in self.queries]
+        return ranking_scores(self.queries, cosines)
+
+    def metrics(self, params: Params) -> dict[str, Any]:
+        """The rationales beside BM25, and beside other words given to the same encoder."""
+        questions, settings, reader = self.prepared[:3]
+        selected = _mask(decision := self.select(params))
+        random = random_excerpts(self.encoded, selected, np.random.default_rng(0))
+        inputs = {
+            "random": self.encoded.keep(random),
+            "title": reader.encode([questions.titles[name] for name in self.ids]),
+            "body": reader.encode([questions.bodies[name] for name in self.ids]),
+            "full_text": self.encoded,
+        }
+        reads_all = _model(
+            dataclasses.replace(
+                settings, selection_rate=1, sparsity_weight=None, coherence_weight=0
+            )
+        )
+        others = {
+            name: self.rank(inference.decide(reads_all, params, encoded).logits)
+            | {"selected_fraction": len(encoded.ids) / len(selected)}
+            for name, encoded in inputs.items()
+        }
+        return {
+            "rationale": self.rank(decision.logits) | {"selected_fraction": float(selected.mean())},
+            **others,
+            "bm25": ranking_scores(self.queries, [query.bm25 for query in self.queries]),
+        }
+
+    def rationales(self, params: Params) -> list[dict[str, Any]]:
+        spans = self.prepared.reader.spans(self.texts)
+        ranges = selected_ranges(spans, self.encoded, _mask(self.select(params)))
+        return [
+            {
+                "id": name,
+                "text": text,
+                "spans": [{"excerpt": text[a:b], "start": a, "end": b} for a, b in own],
+            }
+            for name, text, own in zip(self.ids, self.texts, ranges, strict=True)
+        ]
+
+
+def _model(settings: Settings, schedule: Schedule | None = None) -> Retrieval:
+    return Retrieval(settings, TASKS["regression"], 0, schedule or Schedule())
+
+
+def _mask(decision: Decision) -> Bool[np.ndarray, " words"]:
+    assert decision.selected is not None
+    return decision.selected
+
+
+def _text(questions: Questions, name: str) -> str:
+    return f"{questions.titles[name]} {questions.bodies[name]}".strip()

@@ -1,0 +1,193 @@
+"""A whole run in a workdir: read, train or resume, evaluate, and write the results."""
+
+import contextlib
+import dataclasses
+import importlib.metadata
+import logging
+import platform
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import numpy as np
+from etils import epath
+
+from educe_jax.config import defaults
+from educe_jax.config.options import Options, option
+from educe_jax.config.settings import Settings
+from educe_jax.data import sources, splits
+from educe_jax.data.examples import Corpus
+from educe_jax.evaluation import baselines, concepts, svm
+from educe_jax.evaluation.assessment import Assessment
+from educe_jax.features.readers import digest, warn_of_cuts
+from educe_jax.files import storage
+from educe_jax.prediction import saved
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.training import hosts, loop, workdir
+from educe_jax.training.checkpoints import Checkpoints, Progress
+from educe_jax.workflows import fitting
+
+logger = logging.getLogger(__name__)
+
+_LIBRARIES = (
+    "educe_jax",
+    "jax",
+    "jaxlib",
+    "flax",
+    "optax",
+    "orbax-checkpoint",
+    "numpy",
+    "scikit-learn",
+    "tokenizers",
+)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    """Where and how a run keeps its files. None of these changes the model."""
+
+    workdir: str | None = option(None, "A folder or gs:// path for the run. Default: runs/RECIPE.")
+    overwrite: bool = option(False, "Replace an earlier run in the workdir.")
+    checkpoint_seconds: float = option(60, "Time between checkpoints within an epoch.", low=0)
+    report: bool = option(True, "Write report.html, and fit the TF-IDF baseline that it shows.")
+
+
+def train(
+    data: sources.DataOptions,
+    settings: Settings,
+    options: RunOptions,
+    stop_requested: Callable[[], bool] = lambda: False,
+) -> Assessment | None:
+    """Returns, on the leading process, the assessment on test data, or else on validation data."""
+    with claimed(options) as folder:
+        corpus = sources.load_corpus(data, settings.seed, bool(settings.backbone))
+        if settings.model == "svm" and not settings.backbone:
+            hosts.on_leader(lambda: _run_svm(folder, corpus, settings, data, options.overwrite))
+            return None
+        prepared = fitting.prepare(corpus, settings)
+        run = describe_run(prepared.settings, data, prepared.hashes)
+        with following(folder, run, options, stop_requested) as hooks:
+            logger.info(
+                "Training on %d examples for %d epochs.",
+                len(corpus.train),
+                prepared.settings.epochs,
+            )
+            predictor, progress = fitting.fit(prepared, hooks)
+        if not hosts.is_leader():
+            return None
+        facts = {
+            **prepared.facts,
+            "cut_training_texts": int(prepared.train.cut.sum()),
+            **training_facts(progress),
+            **run,
+        }
+        return write_results(folder, predictor, corpus, facts, options.report)
+
+
+@contextlib.contextmanager
+def claimed(options: RunOptions) -> Iterator[epath.Path]:
+    """The workdir, locked, and free of any finished run unless that may be overwritten."""
+    assert options.workdir
+    folder = storage.absolute(options.workdir)
+    with contextlib.ExitStack() as stack:
+        hosts.on_leader(lambda: stack.enter_context(workdir.locked(folder)))
+        hosts.on_leader(lambda: workdir.require_unfinished(folder, options.overwrite))
+        yield folder
+
+
+@contextlib.contextmanager
+def following(
+    folder: epath.Path, run: dict[str, Any], options: RunOptions, stop_requested: Callable[[], bool]
+) -> Iterator[loop.Hooks]:
+    """Begins or resumes `run`, with hooks that write its checkpoints and TensorBoard scalars."""
+    hosts.require_same({"settings": run["settings"], **run["data_hashes"]})
+    hosts.on_leader(lambda: workdir.begin(folder, run, options.overwrite))
+    checkpoints = Checkpoints(folder / workdir.CHECKPOINT_FOLDER)
+    hooks = loop.Hooks(checkpoints, options.checkpoint_seconds, stop_requested)
+    if not hosts.is_leader():
+        yield hooks
+        return
+    import tensorboardX  # Slow to import.
+
+    with tensorboardX.SummaryWriter(str(folder / workdir.TENSORBOARD_FOLDER)) as writer:
+
+        def on_epoch(record: dict[str, float]) -> None:
+            for name, value in record.items():
+                writer.add_scalar(name, value, int(record["epoch"]))
+            writer.flush()
+
+        yield dataclasses.replace(hooks, on_epoch=on_epoch, progress_bar=True)
+
+
+def describe_run(
+    settings: Settings, data: sources.DataOptions, hashes: dict[str, str]
+) -> dict[str, Any]:
+    versions = {name: _version(name) for name in _LIBRARIES}
+    return {
+        "seed": settings.seed,
+        "settings": dataclasses.asdict(settings),
+        "data": dataclasses.asdict(data.with_absolute_paths()),
+        "data_hashes": hashes,
+        "versions": {"python": platform.python_version(), **versions},
+        "devices": [device.device_kind for device in jax.devices()],
+    }
+
+
+def training_facts(progress: Progress) -> dict[str, Any]:
+    assert progress.best_epoch is not None
+    return {
+        "train_seconds": progress.seconds,
+        "best_epoch": progress.best_epoch + 1,
+        "history": progress.history,
+    }
+
+
+def write_results(
+    folder: epath.Path, predictor: Predictor, corpus: Corpus, facts: dict[str, Any], report: bool
+) -> Assessment:
+    """Writes the model, the report and last the metrics, which mark the run as finished."""
+    saved.save(predictor, folder / workdir.MODEL_FOLDER)
+    metrics = _corpus_facts(corpus)
+    for name, examples in corpus.held_out().items():
+        last = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
+        metrics[name] = last.metrics
+    if corpus.test is not None:
+        warn_of_cuts(int(last.encoded.cut.sum()), len(corpus.test), "test")
+        metrics["test_texts_in_training"] = splits.overlap(corpus.test, corpus.train)
+    if last.decision.concepts is not None:
+        for warning in concepts.health_warnings(last.decision.concepts.present, last.label_targets):
+            logger.warning(warning)
+    metrics["baselines"] = {"constant": baselines.constant(corpus, last.examples)}
+    if report and not predictor.settings.backbone:
+        metrics["baselines"]["tfidf"] = baselines.tfidf(corpus, last.examples)
+    metrics |= facts
+    if report:
+        from educe_jax.report import page  # Slow to import.
+
+        with storage.atomic_file(folder / workdir.REPORT_FILE) as file:
+            file.write(page.render(last, metrics))
+    storage.write_json(folder / workdir.METRICS_FILE, metrics)
+    return last
+
+
+def _run_svm(
+    folder: epath.Path, corpus: Corpus, settings: Settings, data: sources.DataOptions, anew: bool
+) -> None:
+    """The SVM is there for comparison only, and leaves its metrics but no model or report."""
+    rate = settings.selection_rate or defaults.SELECTION_RATE
+    texts = np.frombuffer(ascii(corpus.train.inputs).encode(), np.uint8)
+    hashes = {"train": digest(texts, corpus.train.targets)}
+    run = describe_run(dataclasses.replace(settings, selection_rate=rate), data, hashes)
+    workdir.begin(folder, run, anew)
+    metrics = _corpus_facts(corpus) | svm.measure(corpus, settings.svm_cost, rate)
+    storage.write_json(folder / workdir.METRICS_FILE, metrics | run)
+    for name in corpus.held_out():
+        logger.info("%s: %s", name, "  ".join(f"{k} {v:.4g}" for k, v in metrics[name].items()))
+
+
+def _corpus_facts(corpus: Corpus) -> dict[str, Any]:
+    return {"task": corpus.task, "labels": corpus.labels, "train_examples": len(corpus.train)}
+
+
+def _version(library: str) -> str | None:
+    return next((found.version for found in importlib.metadata.distributions(name=library)), None)

@@ -1,0 +1,58 @@
+import pytest
+
+from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, split_lists
+from educe_jax.errors import UserError
+
+
+def test_encode_is_multi_hot_in_the_given_order():
+    targets = encode([["b"], ["a", "b"], []], ["b", "a"])
+    assert targets.dtype == "uint8"
+    assert targets.tolist() == [[1, 0], [1, 1], [0, 0]]
+
+
+def test_classes_keep_their_spelling_and_sort_numbers_by_value():
+    values = [[name] for name in ["10", "null", "007", "NA", "7", "2"]]
+    assert class_names(values) == ("2", "007", "7", "10", "NA", "null")
+
+
+def test_spellings_of_one_label_merge_aloud(caplog):
+    values = [["Café"], ["Café"], ["cafe\u0301 "], ["1"], ["1.0"]]
+    labels = class_names(values)
+    assert labels == ("1", "Café")
+    assert encode(values, labels).argmax(1).tolist() == [1, 1, 1, 0, 0]
+    assert "as 'Café'" in caplog.text and "read '1.0' as '1'" in caplog.text
+
+
+@pytest.mark.parametrize("count", [1, 1001])
+def test_class_limits(count):
+    with pytest.raises(UserError, match="2 to 1,000"):
+        class_names([[f"c{n}"] for n in range(count)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "flag"),
+    [
+        (["4", "4,27"], "multilabel.*regression.*classes"),
+        (["joy|fear", "joy"], "multilabel"),
+        (["['a']", "['b']"], "multilabel"),
+        (["1.5", "2"], "regression"),
+        ([str(n) for n in range(50)], "regression"),
+    ],
+)
+def test_lists_and_measurements_are_not_taken_for_classes(cells, flag):
+    with pytest.raises(UserError, match=flag):
+        require_plain_classes(cells, str)
+
+
+@pytest.mark.parametrize("cells", [["Food, drink", "Travel"], ["1", "5.0"], ["[spam]", "ham"]])
+def test_ordinary_classes_pass(cells):
+    require_plain_classes(cells, str)
+
+
+def test_list_spellings():
+    cells = ["a;b", '["a, c", "b"]', "['a' 'b']", "[4, 27]", "[]", "a;"]
+    expected = [["a", "b"], ["a, c", "b"], ["a", "b"], ["4", "27"], [], ["a"]]
+    assert split_lists(cells, None, "f") == expected
+    assert split_lists(["a,b|c"], "|", "f") == [["a,b", "c"]]
+    with pytest.raises(UserError, match="--label_separator"):
+        split_lists(["a,b|c"], None, "f")

@@ -1,0 +1,148 @@
+"""Whole runs in this process."""
+
+import errno
+import itertools
+import json
+import shutil
+
+import jax
+import numpy as np
+import pytest
+from etils import epath
+
+from educe_jax.errors import UserError
+from educe_jax.files import storage
+from educe_jax.prediction import explanations, saved
+from educe_jax.training import checkpoints, loop, workdir
+from tests import planted
+
+
+def stop_after(calls):
+    counter = itertools.count()
+    return lambda: next(counter) >= calls
+
+
+@pytest.fixture(scope="module")
+def interrupted(planted_files, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("interrupted")
+    with pytest.raises(loop.Preempted):
+        planted.train(planted_files, folder, stop_after(4))
+    return folder
+
+
+@pytest.fixture
+def unfinished(interrupted, tmp_path):
+    return shutil.copytree(interrupted, tmp_path / "run")
+
+
+def test_planted_concepts_are_recovered(predictor):
+    texts, labels = planted.corpus(90, seed=2)
+    records = explanations.explain(predictor, texts)
+    assert [record["prediction"] for record in records] == labels
+    for record, label in zip(records, labels, strict=True):
+        present = [concept for concept in record["concepts"] if concept["present"]]
+        strongest = max(present, key=lambda concept: concept["contribution"][label])
+        assert set(strongest["excerpt"].split()) & set(planted.TOPICS[label])
+
+
+def test_a_run_leaves_what_the_contract_names(planted_run):
+    metrics = json.loads((planted_run / "metrics.json").read_text())
+    assert metrics["test"]["examples"] == 90 and metrics["validation"]["examples"] == 45
+    assert metrics["test"]["accuracy"] == metrics["baselines"]["tfidf"]["accuracy"] == 1
+    assert metrics["baselines"]["constant"]["accuracy"] == pytest.approx(1 / 3)
+    assert {"train_seconds", "seed", "settings", "data_hashes", "versions", "devices"} <= set(
+        metrics
+    )
+    assert metrics["test"]["concepts"][0]["name"] in (planted_run / "report.html").read_text()
+    assert list((planted_run / "tensorboard").glob("events.*"))
+
+
+def test_a_resumed_run_equals_an_unbroken_one(planted_files, unfinished, predictor, caplog):
+    with caplog.at_level("INFO", "educe_jax"):
+        resumed = planted.train(planted_files, unfinished).predictor
+    assert "Resuming from step" in caplog.text
+    tolerance = 0 if jax.default_backend() == "cpu" else 1e-3  # A GPU's sums vary in order.
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, 0, tolerance),
+        resumed.params,
+        predictor.params,
+    )
+
+
+def test_nothing_is_replaced_or_resumed_by_accident(
+    planted_files, planted_run, unfinished, tmp_path
+):
+    with pytest.raises(UserError, match="holds a finished run"):
+        planted.train(planted_files, planted_run)
+    with pytest.raises(UserError, match=r"differs in --seed \(was 0\)"):
+        planted.train(planted_files, unfinished, seed=1)
+    other = shutil.copytree(planted_files, tmp_path / "other")
+    rows = zip(*planted.corpus(300, seed=5), strict=True)
+    planted.write_table(other / "train.csv", ["text", "label"], rows)
+    with pytest.raises(UserError, match="the train data"):
+        planted.train(other, unfinished, vectors=str(planted_files / "vectors.txt"))
+
+
+def test_a_workdir_in_use_is_refused(planted_files, tmp_path):
+    with workdir.locked(epath.Path(tmp_path)), pytest.raises(UserError, match="Another run"):
+        planted.train(planted_files, tmp_path)
+
+
+def test_a_full_disk_keeps_the_last_checkpoint(planted_files, unfinished, monkeypatch):
+    from orbax.checkpoint import v1 as orbax
+
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = sorted((unfinished / "checkpoints").iterdir())
+    monkeypatch.setattr(orbax.training.Checkpointer, "save", full)
+    with pytest.raises(UserError, match="No space left on device"):
+        planted.train(planted_files, unfinished)
+    assert before and sorted((unfinished / "checkpoints").iterdir()) == before
+
+
+def test_a_loss_that_is_not_finite_keeps_the_last_checkpoint(
+    planted_files, unfinished, monkeypatch
+):
+    deal = loop.step.device_dispatches
+
+    def poisoned(*arguments, **options):
+        return (d._replace(weights=d.weights * np.nan) for d in deal(*arguments, **options))
+
+    before = sorted((unfinished / "checkpoints").iterdir())
+    monkeypatch.setattr(loop.step, "device_dispatches", poisoned)
+    with pytest.raises(UserError, match="loss is not finite"):
+        planted.train(planted_files, unfinished)
+    assert sorted((unfinished / "checkpoints").iterdir()) == before
+
+
+def test_a_newer_checkpoint_is_refused(planted_files, unfinished, monkeypatch):
+    monkeypatch.setattr(checkpoints, "FORMAT_VERSION", 0)
+    with pytest.raises(UserError, match="newer release"):
+        planted.train(planted_files, unfinished)
+
+
+def test_patience_counts_epochs_since_the_best():
+    def stops(epochs_done):
+        return loop._out_of_patience(checkpoints.Progress(epochs_done, best_epoch=1), patience=2)
+
+    assert [stops(done) for done in (2, 3, 4)] == [False, False, True]
+
+
+def test_a_bucket_needs_no_rename_or_lock(predictor, tmp_path, monkeypatch):
+    """A local folder stands in for the bucket."""
+    monkeypatch.setattr(storage, "is_remote", lambda path: "bucket" in epath.Path(path).parts)
+    bucket = epath.Path(tmp_path / "bucket")
+    with workdir.locked(bucket):
+        with pytest.raises(UserError, match="Another run"), workdir.locked(bucket):
+            pass
+        for _ in range(2):
+            saved.save(predictor, bucket / "model")
+    assert [path.name for path in bucket.iterdir()] == ["model"]
+    np.testing.assert_array_equal(saved.load(bucket / "model").weights, predictor.weights)
+
+
+def test_the_svm_leaves_its_scores(planted_files, tmp_path):
+    planted.train(planted_files, tmp_path, model="svm")
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["test"]["accuracy"] == metrics["history"][0]["score"] == 1
