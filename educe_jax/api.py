@@ -19,9 +19,9 @@ from educe_jax.files import storage
 from educe_jax.prediction import explanations, saved
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import notebook
-from educe_jax.tasks import Labelling, Logits
+from educe_jax.tasks import Logits
 from educe_jax.training import loop
-from educe_jax.workflows import corrections, fitting
+from educe_jax.workflows import corrections, fitting, preparing
 
 Concept = int | str  # An id or a name.
 
@@ -101,7 +101,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     def load(cls, path: storage.Location) -> Self:
         """Opens a folder from `save`, or the `model` folder of a run."""
         predictor = saved.load(path)
-        is_classifier = isinstance(predictor.task, Labelling)
+        is_classifier = predictor.task.has_labels
         if is_classifier != issubclass(cls, ClassifierMixin):
             other = "EduceClassifier" if is_classifier else "EduceRegressor"
             raise UserError(f"{path} holds another kind of model. Use {other}.load.")
@@ -134,7 +134,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         if validation is None:
             train, validation = splits.hold_out(train, own.validation_size(len(train)))
         corpus = Corpus(task, tuple(map(str, labels)), train, validation)
-        return fitting.fit(fitting.prepare(corpus, settings), loop.Hooks())[0]
+        return fitting.fit(preparing.prepare(corpus, settings), loop.Hooks())[0]
 
     def _wrapping(self, predictor: Predictor) -> Self:
         changed = copy.copy(self)
@@ -148,7 +148,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         return self._fitted.decide(self._encode(texts)).logits
 
     def _examples(self, texts: Any, labels: Any) -> Examples:
-        if isinstance(self._fitted.task, Labelling):
+        if self._fitted.task.has_labels:
             return in_memory.usable(*in_memory.labelled(texts, labels, self._fitted.labels))
         return _measurements(texts, labels, len(self._fitted.labels))
 
@@ -175,7 +175,7 @@ class EduceClassifier(ClassifierMixin, _Estimator):
     def predict(self, texts: Any) -> np.ndarray:
         """A label per text; if multi-label, a matrix of zeros and ones over `classes_`."""
         logits = self._logits(texts)
-        if self._fitted.task_name == "classes":
+        if self._fitted.task.is_exclusive:
             return self.classes_[logits.argmax(1)]
         return (logits > self._fitted.thresholds).astype(int)
 
@@ -184,7 +184,7 @@ class EduceClassifier(ClassifierMixin, _Estimator):
 
     def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
         """The share of texts whose labels are all right."""
-        if self._fitted.task_name == "multilabel":
+        if self._fitted.task.has_thresholds:
             labels = in_memory.labelled(texts, labels, self._fitted.labels)[0].targets
         return float(super().score(texts, labels, sample_weight))
 

@@ -2,6 +2,9 @@
 
 import abc
 import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +19,14 @@ PerLabel = Float[np.ndarray, " labels"]
 
 @dataclasses.dataclass(frozen=True)
 class Task(abc.ABC):
+    """Other code asks these attributes, and never tests a task's name."""
+
+    has_labels: ClassVar[bool] = False  # Rather than values.
+    is_exclusive: ClassVar[bool] = False  # Exactly one label applies.
+    has_thresholds: ClassVar[bool] = False  # Each label is decided alone.
+    is_bounded: ClassVar[bool] = False  # The values lie between 0 and 1.
+    main_score: ClassVar[str] = "mse"  # The key of `scores` that `criterion` follows.
+
     @abc.abstractmethod
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
         """One example's loss, for each row of logits."""
@@ -36,6 +47,10 @@ class Task(abc.ABC):
     def criterion(self, logits: Logits, targets: Targets) -> float:
         """The figure that selects a model. Higher is better."""
 
+    def predictions(self, logits: Logits, thresholds: PerLabel, labels: Sequence[str]) -> list[Any]:
+        """For each example a label, a list of labels, or values by column."""
+        return by_label(labels, self.link(logits))
+
     def thresholds(self, logits: Logits, targets: Targets) -> PerLabel:
         """The logit above which each label applies, where labels are decided one by one."""
         return np.zeros(targets.shape[1])
@@ -47,6 +62,8 @@ class Task(abc.ABC):
 
 class Labelling(Task):
     """A task whose predictions are labels."""
+
+    has_labels = True
 
     @abc.abstractmethod
     def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
@@ -60,6 +77,12 @@ class Labelling(Task):
 
 
 class Classes(Labelling):
+    is_exclusive = True
+    main_score = "accuracy"
+
+    def predictions(self, logits: Logits, thresholds: PerLabel, labels: Sequence[str]) -> list[Any]:
+        return [labels[index] for index in logits.argmax(1).tolist()]
+
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
         # In this form the normaliser is computed once for logits that examples share.
         return jax.nn.logsumexp(logits, axis=-1) - _dot(logits, target)
@@ -79,6 +102,12 @@ class Classes(Labelling):
 
 
 class MultiLabel(Labelling):
+    has_thresholds = True
+    main_score = "macro_f1"
+
+    def predictions(self, logits: Logits, thresholds: PerLabel, labels: Sequence[str]) -> list[Any]:
+        return [list(itertools.compress(labels, row)) for row in self.decide(logits, thresholds)]
+
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
         return jax.nn.softplus(logits).sum(-1) - _dot(logits, target)
 
@@ -124,6 +153,8 @@ class Regression(Task):
 class Ratings(Regression):
     """Values from 0 to 1, through a sigmoid, as both papers model Beer."""
 
+    is_bounded = True
+
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
         return super().loss(jax.nn.sigmoid(logits), target)
 
@@ -143,6 +174,12 @@ TASKS: dict[str, Task] = {
     "regression": Regression(),
     "ratings": Ratings(),
 }
+
+
+def by_label(
+    labels: Sequence[str], matrix: Real[np.ndarray, "rows labels"]
+) -> list[dict[str, float]]:
+    return [dict(zip(labels, row, strict=True)) for row in matrix.tolist()]
 
 
 def _dot(logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:

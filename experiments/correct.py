@@ -46,7 +46,7 @@ def main(options: CorrectOptions, given: sources.DataOptions, target: runs.RunOp
     }
     data = _data_options(earlier["data"], given)
     with runs.claimed(target) as folder:
-        corpus = sources.load_corpus(data, before.settings.seed, bool(before.settings.backbone))
+        corpus = sources.load_corpus(data, before.settings.seed, before.settings.reads_photos)
         before.require_labels(corpus.labels)
         if dropped:
             predictor = corrections.drop_and_refit(

@@ -12,7 +12,7 @@ from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.evaluation import concepts
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features import readers
+from educe_jax.features.reader import warn_of_cuts
 from educe_jax.files import storage
 from educe_jax.prediction import saved
 from educe_jax.prediction.predictor import Predictor
@@ -39,7 +39,7 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
     predictor = saved.load(options.model_dir)
     examples = _examples(predictor, path, data)
     assessment = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
-    readers.warn_of_cuts(int(assessment.encoded.cut.sum()), len(examples), "test")
+    warn_of_cuts(int(assessment.encoded.cut.sum()), len(examples), "test")
     metrics = dict(assessment.metrics)
     if options.patterns:
         metrics["patterns"] = corrections.pattern_table(predictor, assessment.encoded)
@@ -56,7 +56,7 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
 
 
 def _examples(predictor: Predictor, path: str | None, data: sources.DataOptions) -> Examples:
-    are_photos = bool(predictor.settings.backbone)
+    are_photos = predictor.settings.reads_photos
     if path:
         return sources.load_examples(path, data, predictor.task_name, predictor.labels, are_photos)
     corpus = sources.load_corpus(data, 0, are_photos)

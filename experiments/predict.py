@@ -98,7 +98,7 @@ def write_csv(answers: Iterable[Answer], file: IO[str]) -> None:
 def _rows(
     predictor: Predictor, options: PredictOptions, table: reading.TableOptions
 ) -> Iterable[Row]:
-    if predictor.settings.backbone:
+    if predictor.settings.reads_photos:
         if options.input is None:
             raise UserError("This model reads photos. Give --input=PHOTO or --input=FOLDER.")
         return ((path, {"path": path}) for path in photos.list_photos(options.input))

@@ -50,7 +50,7 @@ def main(options: VarianceOptions, data: sources.DataOptions) -> None:
     settings = predictor.settings
     if settings.model not in _VARIANTS or settings.selection_rate == 1:
         raise UserError("Only --model=educe and --model=rationale have a score-function gradient.")
-    corpus = sources.load_corpus(data, settings.seed, bool(settings.backbone))
+    corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
     predictor.require_labels(corpus.labels)
     encoded = predictor.reader.encode(corpus.validation.inputs)
     plain = dataclasses.replace(settings, dropout=0, word_dropout=0)

@@ -26,7 +26,7 @@ def option(
 
 
 def resolved(value: Value | None) -> Value:
-    """A setting that `defaults.resolve` has filled in by now."""
+    """A setting that `kinds.resolve` has filled in by now."""
     assert value is not None, "unresolved settings"
     return value
 

@@ -7,11 +7,16 @@ from educe_jax.errors import UserError
 
 MAX_CONCEPTS = 512
 MAX_WORDS = 16_384
+# The settings of the shared loop, which apply to every kind of model.
+TRAINING_SETTINGS = (
+    *("epochs", "patience", "batch_size", "learning_rate", "head_learning_rate", "cosine_decay"),
+    *("weight_decay", "clip_norm", "balance_classes", "steps_per_dispatch", "precision"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings(Options):
-    """A setting left at None is chosen from the training data by `defaults.resolve`."""
+    """A setting left at None is chosen from the training data by `kinds.resolve`."""
 
     model: str = option(
         "educe",
@@ -138,6 +143,10 @@ class Settings(Options):
         "Of matrix products in training. Unset: float32 on a CPU, bfloat16 elsewhere.",
         choices=("float32", "bfloat16"),
     )
+
+    @property
+    def reads_photos(self) -> bool:
+        return bool(self.backbone)
 
     def __post_init__(self) -> None:
         super().__post_init__()

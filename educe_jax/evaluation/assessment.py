@@ -10,11 +10,12 @@ from educe_jax.data.examples import Examples
 from educe_jax.evaluation import concepts, faithfulness, keywords
 from educe_jax.evaluation.gold import Gold
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.readers import TextReader
+from educe_jax.features.reader import Ranges, TextReader, concept_ranges
+from educe_jax.features.word_reader import WordReader
 from educe_jax.models.interface import Concepts, Decision
-from educe_jax.prediction.explanations import Ranges, concept_ranges, selected_ranges
+from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Labelling, Targets
+from educe_jax.tasks import Targets, by_label
 
 _MAX_KEYWORD_TEXTS = 20_000
 
@@ -32,7 +33,7 @@ class Assessment:
     @property
     def label_targets(self) -> Targets | None:
         """The targets, unless this is a regression."""
-        return self.examples.targets if isinstance(self.predictor.task, Labelling) else None
+        return self.examples.targets if self.predictor.task.has_labels else None
 
     @functools.cached_property
     def metrics(self) -> dict[str, Any]:
@@ -47,7 +48,7 @@ class Assessment:
         metrics["selected_fraction"] = float(
             decision.selected.sum() / max(len(decision.selected), 1)
         )
-        if self._gold and len(self._gold.marked) == 1 and predictor.task_name == "ratings":
+        if self._gold and len(self._gold.marked) == 1 and predictor.task.is_bounded:
             ranges = selected_ranges(self._spans, self.encoded, decision.selected)
             metrics |= self._gold.rationale_scores(ranges)
         if decision.concepts is not None:
@@ -63,7 +64,7 @@ class Assessment:
         return {
             **concepts.usage(found.present, self.label_targets),
             "concept_accuracy": concepts.a_posteriori_accuracy(
-                self.predictor.pretrained(self.encoded), found
+                self.predictor.reader.pretrained(self.encoded), found
             ),
             "commonest_concept_share": float(
                 found.present.sum(0).max() / max(found.present.sum(), 1)
@@ -81,12 +82,14 @@ class Assessment:
             "name": predictor.concept_names,
             "live": live.tolist(),
             "frequency": found.present.mean(0).tolist(),
-            "weights": self._by_label(predictor.weights),
+            "weights": by_label(predictor.labels, predictor.weights),
         }
         if targets is not None:
             counts = found.present.T.astype(float) @ targets
-            columns["frequency_by_label"] = self._by_label(counts / np.maximum(targets.sum(0), 1))
-        if isinstance(predictor.reader, TextReader):
+            columns["frequency_by_label"] = by_label(
+                predictor.labels, counts / np.maximum(targets.sum(0), 1)
+            )
+        if isinstance(predictor.reader, WordReader):
             rows = np.random.default_rng(0).permutation(len(self.examples))[:_MAX_KEYWORD_TEXTS]
             texts = [predictor.reader.tokenizer.words(self.examples.inputs[row]) for row in rows]
             columns["keywords"] = keywords.concept_keywords(texts, found.take(rows))
@@ -120,9 +123,6 @@ class Assessment:
                 [text[slice(*own[concept])] for text, own in zip(texts, ranges, strict=True)]
             )
         return excerpts
-
-    def _by_label(self, matrix: np.ndarray) -> list[dict[str, float]]:
-        return [dict(zip(self.predictor.labels, row, strict=True)) for row in matrix.tolist()]
 
     @functools.cached_property
     def _gold(self) -> Gold | None:

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.features.tokens import split_words
-from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Task
+from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Regression, Task
 
 MAX_TRAINING_TEXTS = 100_000
 _MAX_WEIGHTS = 50_000_000
@@ -53,7 +53,7 @@ def fit_svm(corpus: Corpus, cost: float = 1.0) -> Linear:
     from sklearn.svm import LinearSVC, LinearSVR
 
     train = splits.subset(corpus.train, MAX_TRAINING_TEXTS, seed=0)
-    task = TASKS["regression" if corpus.task == "ratings" else corpus.task]
+    task = Regression() if TASKS[corpus.task].is_bounded else TASKS[corpus.task]
     vectorizer = TfidfVectorizer(
         analyzer=words_and_pairs,
         sublinear_tf=True,

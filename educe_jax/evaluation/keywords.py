@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from educe_jax.features.readers import TextReader
+from educe_jax.features.word_reader import WordReader
 from educe_jax.models.interface import Concepts
 from educe_jax.prediction.predictor import Predictor
 
@@ -38,7 +38,7 @@ def automatic_names(
     predictor: Predictor, inputs: Sequence[str], concepts: Concepts
 ) -> tuple[str, ...]:
     """Three keywords each. A concept of photos is named after the label that it favours."""
-    if isinstance(predictor.reader, TextReader):
+    if isinstance(predictor.reader, WordReader):
         texts = [predictor.reader.tokenizer.words(text) for text in inputs]
         names = [" / ".join(words) for words in concept_keywords(texts, concepts, 3)]
     else:

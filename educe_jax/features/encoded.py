@@ -48,6 +48,13 @@ class Encoded:
     def take(self, rows: Rows) -> "Encoded":
         return self.excerpts(rows, 0, self.lengths[rows])
 
+    def shortened(self, limit: int) -> "Encoded":
+        """Each text's first `limit` words."""
+        if (self.lengths <= limit).all():
+            return self
+        short = self.excerpts(np.arange(len(self)), 0, np.minimum(self.lengths, limit))
+        return dataclasses.replace(short, cut=self.cut | (self.lengths > limit))
+
     def keep(self, kept: Bool[np.ndarray, " words"]) -> "Encoded":
         """The same texts with the other words deleted."""
         lengths = np.bincount(self.text_of_word()[kept], minlength=len(self))

@@ -1,7 +1,7 @@
 """What a model receives and returns. The training loop and the report know nothing else of it."""
 
 import dataclasses
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
@@ -95,3 +95,11 @@ class Model(Protocol):
     @property
     def settled_after(self) -> float:
         """The share of training before which no epoch may be kept."""
+
+
+@runtime_checkable
+class ConceptModel(Model, Protocol):
+    """Its logits are `params["head"]["base"] + present @ params["head"]["output"]`."""
+
+    def keep_concepts(self, params: Params, kept: list[int]) -> Params:
+        """The parameters of a model with only these concepts, which find what they found."""

@@ -1,28 +1,114 @@
-"""Builds the model that `--model` names."""
+"""The table of the kinds of model. Other code asks it, or the model, and never tests a name."""
 
+import dataclasses
+import enum
+import logging
 from collections.abc import Callable
+from typing import Any
 
-from educe_jax.config.settings import Settings
-from educe_jax.models.baseline import Baseline
+from educe_jax.config import defaults
+from educe_jax.config.settings import TRAINING_SETTINGS, Settings
+from educe_jax.errors import UserError
+from educe_jax.models.baseline.config import BaselineConfig, SvmConfig
+from educe_jax.models.baseline.model import Baseline
+from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.model import Educe
-from educe_jax.models.concepts.seeds import parse_seeds
+from educe_jax.models.configs import Config
 from educe_jax.models.interface import Model, Schedule
 from educe_jax.models.rationales.attention import Attention
+from educe_jax.models.rationales.config import AttentionConfig, HardKumaConfig, RationaleConfig
 from educe_jax.models.rationales.model import HardKumaRationale, Rationale
 from educe_jax.tasks import Task
+
+logger = logging.getLogger(__name__)
+
+
+class Units(enum.Enum):
+    """What an input is cut into. Each value lists the settings of that step."""
+
+    WORDS = ("vectors", "tune_vectors", "vector_scale", "max_words", "ignore_words", "word_dropout")
+    REGIONS = ("backbone", "word_dropout")
+
+
+class Grounds(enum.Enum):
+    """What a model's explanation consists of."""
+
+    CONCEPTS = enum.auto()
+    SPANS = enum.auto()
+    NOTHING = enum.auto()
+
+
+@dataclasses.dataclass(frozen=True)
+class Kind:
+    """Attributes:
+    build: Takes a config, a task, the number of labels and a schedule. None for a kind that is
+        only measured for comparison, and leaves no model.
+    """
+
+    title: str
+    build: Callable[..., Model] | None
+    config: type[Config]
+    grounds: Grounds
+    text_units: Units = Units.WORDS
+    accepts_photos: bool = False
+
+
+KINDS = {
+    "educe": Kind("EDUCE", Educe, EduceConfig, Grounds.CONCEPTS, accepts_photos=True),
+    "baseline": Kind("Full-text", Baseline, BaselineConfig, Grounds.NOTHING),
+    "rationale": Kind("Rationale", Rationale, RationaleConfig, Grounds.SPANS),
+    "hardkuma": Kind("HardKuma rationale", HardKumaRationale, HardKumaConfig, Grounds.SPANS),
+    "attention": Kind("Attention", Attention, AttentionConfig, Grounds.SPANS),
+    "svm": Kind("SVM", None, SvmConfig, Grounds.SPANS),
+}
+
+
+def kind_of(settings: Settings) -> Kind:
+    return KINDS[settings.model]
+
+
+def units_of(settings: Settings) -> Units:
+    kind = kind_of(settings)
+    if not settings.reads_photos:
+        return kind.text_units
+    if not kind.accepts_photos or settings.seed_concepts:
+        raise UserError("Photos need --model=educe, without --seed_concepts.")
+    return Units.REGIONS
 
 
 def build_model(
     settings: Settings, task: Task, labels: int, schedule: Schedule | None = None
 ) -> Model:
-    """The schedule matters to training only."""
-    schedule = schedule or Schedule()
-    if settings.model == "educe":
-        return Educe(settings, task, labels, schedule, len(parse_seeds(settings.seed_concepts)))
-    kinds: dict[str, Callable[..., Model]] = {
-        "baseline": Baseline,
-        "attention": Attention,
-        "rationale": Rationale,
-        "hardkuma": HardKumaRationale,
-    }
-    return kinds[settings.model](settings, task, labels, schedule)
+    """Takes resolved settings. The schedule matters to training only."""
+    kind = kind_of(settings)
+    assert kind.build
+    return kind.build(kind.config.of(settings), task, labels, schedule or Schedule())
+
+
+def resolve(settings: Settings, shape: defaults.Shape) -> Settings:
+    """Fills in the unset settings that the model uses."""
+    kind = kind_of(settings)
+    shared = defaults.training(settings, shape) if kind.build else {}
+    suggested: dict[str, Any] = shared | kind.config.suggest(settings, shape)
+    unset = {name: value for name, value in suggested.items() if getattr(settings, name) is None}
+    return dataclasses.replace(settings, **unset)
+
+
+def ignored_settings(settings: Settings) -> list[str]:
+    """The settings that have no effect on this model, whatever their values."""
+    kind = kind_of(settings)
+    used = {"model", "seed", *kind.config.names()} - kind.config.of(settings).idle()
+    if kind.build:
+        used |= {*units_of(settings).value, *TRAINING_SETTINGS}
+    return [field.name for field in dataclasses.fields(settings) if field.name not in used]
+
+
+def warn_of_ignored(given: Settings) -> None:
+    """Takes the settings as the user gave them."""
+    unset = Settings()
+    names = [
+        name for name in ignored_settings(given) if getattr(given, name) != getattr(unset, name)
+    ]
+    if names:
+        listed = ", ".join(f"--{name}" for name in names)
+        logger.warning("With these settings, --model=%s ignores %s.", given.model, listed)

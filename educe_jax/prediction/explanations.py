@@ -1,21 +1,19 @@
 """Turns a model's decisions into the records that `predict` writes. See docs/predicting.md."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool
 
-from educe_jax.data import photos
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.photo_reader import PhotoReader
+from educe_jax.features.reader import Ranges, TextReader, excerpts
 from educe_jax.models.concepts import flips
 from educe_jax.models.interface import Concepts, Decision
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Labelling, Logits
+from educe_jax.tasks import Logits, by_label
 
 Record = dict[str, Any]
-Ranges = list[tuple[int, int]]
 
 # Bounds the memory of a call: flips and contributions take concepts x labels numbers an input.
 _NUMBERS_PER_CHUNK = 2_000_000
@@ -41,32 +39,6 @@ def explain(
     return records
 
 
-def predictions(predictor: Predictor, logits: Logits) -> list[Any]:
-    """For each input a label, a list of labels, or values by column."""
-    task, labels = predictor.task, predictor.labels
-    if not isinstance(task, Labelling):
-        return _by_label(labels, task.link(logits))
-    if predictor.task_name == "classes":
-        return [labels[index] for index in logits.argmax(1).tolist()]
-    return [
-        [labels[i] for i in np.flatnonzero(row)]
-        for row in task.decide(logits, predictor.thresholds)
-    ]
-
-
-def concept_ranges(spans: Sequence[Ranges], concepts: Concepts) -> list[Ranges]:
-    """Each text's character range for each concept, given the ranges of its words."""
-    return [
-        [
-            (words[first][0], words[last - 1][1]) if words else (0, 0)
-            for first, last in zip(start, stop, strict=True)
-        ]
-        for words, start, stop in zip(
-            spans, concepts.start.tolist(), concepts.stop.tolist(), strict=True
-        )
-    ]
-
-
 def selected_ranges(
     spans: Sequence[Ranges], encoded: Encoded, selected: Bool[np.ndarray, " words"]
 ) -> list[Ranges]:
@@ -87,16 +59,16 @@ def _explain_chunk(
 ) -> list[Record]:
     encoded = predictor.reader.encode(inputs)
     decision = _force(predictor, predictor.decide(encoded), forced)
-    columns: dict[str, Any] = {"prediction": predictions(predictor, decision.logits)}
-    if isinstance(predictor.task, Labelling):
-        columns["probabilities"] = _by_label(predictor.labels, predictor.task.link(decision.logits))
-    columns["logits"] = _by_label(predictor.labels, decision.logits)
+    columns: dict[str, Any] = {"prediction": predictor.predictions(decision.logits)}
+    if predictor.task.has_labels:
+        columns["probabilities"] = by_label(predictor.labels, predictor.task.link(decision.logits))
+    columns["logits"] = by_label(predictor.labels, decision.logits)
     if decision.concepts is not None:
         columns |= _concept_columns(predictor, inputs, decision.logits, decision.concepts)
     elif decision.selected is not None:
-        assert not isinstance(predictor.reader, PhotoReader)
+        assert isinstance(predictor.reader, TextReader)
         ranges = selected_ranges(predictor.reader.spans(inputs), encoded, decision.selected)
-        columns["spans"] = [list(_excerpts(*pair)) for pair in zip(inputs, ranges, strict=True)]
+        columns["spans"] = list(map(excerpts, inputs, ranges))
         columns["no_evidence"] = [not own for own in ranges]
     columns["truncated"] = encoded.cut.tolist()
     if forced:
@@ -121,8 +93,8 @@ def _concept_columns(
     predictor: Predictor, inputs: Sequence[str], logits: Logits, found: Concepts
 ) -> dict[str, Any]:
     labels, names = predictor.labels, predictor.concept_names
-    base, nothing = _by_label(labels, np.stack([predictor.base, np.zeros(len(labels))]))
-    weights = _by_label(labels, predictor.weights)
+    base, nothing = by_label(labels, np.stack([predictor.base, np.zeros(len(labels))]))
+    weights = by_label(labels, predictor.weights)
     columns: dict[str, Any] = {
         "base": [base] * len(inputs),
         "concepts": [
@@ -137,40 +109,15 @@ def _concept_columns(
                 for c, (on, place) in enumerate(zip(present, places, strict=True))
             ]
             for present, places in zip(
-                found.present.tolist(), _places(predictor, inputs, found), strict=True
+                found.present.tolist(), predictor.reader.places(inputs, found), strict=True
             )
         ],
         "no_evidence": (~found.present.any(1)).tolist(),
     }
-    if predictor.task_name == "classes":
+    if predictor.task.is_exclusive:
         columns["flips"] = flips.flips_of_class(logits, found.present, predictor.weights)
-    elif predictor.task_name == "multilabel":
+    elif predictor.task.has_thresholds:
         columns["flips"] = flips.flips_of_labels(
             logits, found.present, predictor.weights, predictor.thresholds
         )
     return columns
-
-
-def _places(
-    predictor: Predictor, inputs: Sequence[str], found: Concepts
-) -> Iterator[Iterator[Record]]:
-    """Where each concept looked in each input: an excerpt, or a box."""
-    reader = predictor.reader
-    if not isinstance(reader, PhotoReader):
-        yield from map(_excerpts, inputs, concept_ranges(reader.spans(inputs), found))
-        return
-    for size, regions in zip(map(photos.photo_size, inputs), found.start.tolist(), strict=True):
-        yield iter(
-            [
-                {"box": list(photos.region_box(size, region, reader.backbone.grid))}
-                for region in regions
-            ]
-        )
-
-
-def _excerpts(text: str, ranges: Ranges) -> Iterator[Record]:
-    return ({"excerpt": text[start:end], "start": start, "end": end} for start, end in ranges)
-
-
-def _by_label(labels: Sequence[str], matrix: np.ndarray) -> list[dict[str, float]]:
-    return [dict(zip(labels, row, strict=True)) for row in matrix.tolist()]

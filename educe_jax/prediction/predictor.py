@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,9 +12,9 @@ from jaxtyping import Bool, Float
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.readers import Reader
+from educe_jax.features.reader import Reader
 from educe_jax.models.interface import Decision, Model, Params
-from educe_jax.models.kinds import build_model
+from educe_jax.models.kinds import Grounds, Kind, build_model, kind_of
 from educe_jax.prediction import inference
 from educe_jax.tasks import TASKS, Logits, PerLabel, Targets, Task
 
@@ -24,7 +25,7 @@ class Predictor:
     settings: As resolved for the training data.
     offset, scale: Take the network's outputs to the user's units. They matter to regression.
     thresholds: The logit above which each label applies. They matter to multi-label tasks.
-    concept_names: Empty unless the model is EDUCE.
+    concept_names: Empty unless the model has concepts.
     label_values: The labels in the type that a Python program gave them, such as integers.
     """
 
@@ -42,6 +43,14 @@ class Predictor:
     @property
     def task(self) -> Task:
         return TASKS[self.task_name]
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.settings)
+
+    @property
+    def has_concepts(self) -> bool:
+        return self.kind.grounds is Grounds.CONCEPTS
 
     @functools.cached_property
     def model(self) -> Model:
@@ -71,12 +80,9 @@ class Predictor:
             return decision._replace(logits=self.offset + decision.logits * self.scale)
         return decision._replace(logits=self.logits(decision.concepts.present))
 
-    def pretrained(self, encoded: Encoded) -> Encoded:
-        """The same texts without the label scores that tuning appends to their vectors."""
-        if not self.settings.tune_vectors:
-            return encoded
-        table = encoded.table[:, : -len(self.labels)] / (self.settings.vector_scale or 1)
-        return dataclasses.replace(encoded, table=table)
+    def predictions(self, logits: Logits) -> list[Any]:
+        """For each input a label, a list of labels, or values by column."""
+        return self.task.predictions(logits, self.thresholds, self.labels)
 
     def require_labels(self, labels: Sequence[str]) -> None:
         if tuple(labels) != self.labels:

@@ -13,8 +13,9 @@ from flax import traverse_util
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError, require_readable
 from educe_jax.features import photo_reader, tuning
-from educe_jax.features.readers import restore_reader
+from educe_jax.features.readers import reader_class
 from educe_jax.files import storage
+from educe_jax.models import kinds
 from educe_jax.prediction.predictor import Predictor
 
 FORMAT_VERSION = 1
@@ -78,9 +79,10 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     )
     labels, names = tuple(manifest["labels"]), tuple(manifest["concept_names"])
     offset, scale, thresholds = (np.reshape(manifest[name], len(labels)) for name in _PER_LABEL)
-    if settings.model == "educe" and params["head"]["output"].shape != (len(names), len(labels)):
+    has_concepts = kinds.kind_of(settings).grounds is kinds.Grounds.CONCEPTS
+    if has_concepts and params["head"]["output"].shape != (len(names), len(labels)):
         raise ValueError("its labels or concept names do not match its weights")
-    reader = restore_reader(folder, settings)
+    reader = reader_class(settings).restore(folder, settings)
     task, values = manifest["task"], tuple(manifest["label_values"])
     return Predictor(
         settings, task, labels, reader, params, offset, scale, thresholds, names, values

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.readers import TextReader
+from educe_jax.features.reader import TextReader
 from educe_jax.features.tokens import split_words
 from educe_jax.prediction import explanations
 from educe_jax.tasks import Labelling, Logits, Targets

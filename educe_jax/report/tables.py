@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.prediction.explanations import predictions
 from educe_jax.report import samples
 from educe_jax.tasks import Labelling
 
@@ -45,7 +44,7 @@ def heat_maps(assessment: Assessment) -> dict[str, HeatMap]:
     targets, maps = assessment.label_targets, {}
     support = np.ones(len(predictor.labels)) if targets is None else targets.sum(0, float)
     labels = _commonest(support)
-    if predictor.task_name == "classes":
+    if predictor.task.is_exclusive:
         counts = _confusion(assessment)
         # The root lets rare confusions show beside the diagonal.
         strength = np.sqrt(counts / np.maximum(support, 1)[:, None])
@@ -63,7 +62,7 @@ def heat_maps(assessment: Assessment) -> dict[str, HeatMap]:
 
 def commonest_confusions(assessment: Assessment, count: int) -> list[tuple[int, int, int]]:
     """The true class, the predicted class, and how often: hard to spot in a large matrix."""
-    if assessment.predictor.task_name != "classes":
+    if not assessment.predictor.task.is_exclusive:
         return []
     counts = _confusion(assessment)
     pairs = [(i, j, counts[i, j]) for i, j in np.argwhere(counts).tolist() if i != j]
@@ -78,7 +77,7 @@ def patterns(assessment: Assessment) -> list[dict[str, Any]]:
         rows_with[present.tobytes()].append(row)
     groups = sorted(rows_with.values(), key=len, reverse=True)
     wrong = samples.mistakes(assessment, decision.logits, assessment.examples.targets)
-    predicted = predictions(assessment.predictor, decision.logits[[rows[0] for rows in groups]])
+    predicted = assessment.predictor.predictions(decision.logits[[rows[0] for rows in groups]])
     return [
         {
             "concepts": np.flatnonzero(decision.concepts.present[rows[0]]).tolist(),

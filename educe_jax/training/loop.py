@@ -12,6 +12,7 @@ import numpy as np
 import optax
 from tqdm import tqdm
 
+from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.batches import Batches
@@ -60,12 +61,10 @@ def train(
         logger.info("Resuming from step %d.", state.step)
     steps = step.make_train_steps(model, optimizer, settings.precision)
     run = _Run(steps, step.replicate(state), best, progress, batches, hooks)
-    assert settings.epochs, "unresolved settings"
-    while progress.epoch < settings.epochs and not _out_of_patience(progress, settings.patience):
+    epochs = resolved(settings.epochs)
+    while progress.epoch < epochs and not _out_of_patience(progress, settings.patience):
         run.train_epoch()
-        run.end_epoch(
-            validate, may_keep=(progress.epoch + 1) / settings.epochs >= model.settled_after
-        )
+        run.end_epoch(validate, may_keep=(progress.epoch + 1) / epochs >= model.settled_after)
     return run.best, progress
 
 

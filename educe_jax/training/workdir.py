@@ -4,7 +4,7 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import filelock
@@ -62,8 +62,13 @@ def require_unfinished(workdir: epath.Path, overwrite: bool) -> None:
         )
 
 
-def begin(workdir: epath.Path, run: dict[str, Any], overwrite: bool) -> None:
-    """Records what the run depends on. To resume, that must match the earlier record."""
+def begin(
+    workdir: epath.Path, run: dict[str, Any], overwrite: bool, ignored: Collection[str] = ()
+) -> None:
+    """Records what the run depends on. To resume, that must match the earlier record.
+
+    `ignored` names the settings that have no effect, and so may differ.
+    """
     if overwrite:
         for path in (workdir / name for name in _OUTPUTS if (workdir / name).exists()):
             (path.rmtree if path.is_dir() else path.unlink)()
@@ -73,7 +78,7 @@ def begin(workdir: epath.Path, run: dict[str, Any], overwrite: bool) -> None:
             f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
             for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))
             for name, value in earlier[part].items()
-            if run[part].get(name) != value
+            if run[part].get(name) != value and not (prefix and name in ignored)
         ]
         if changed:
             raise UserError(

@@ -1,4 +1,4 @@
-"""Changes that a user makes to a trained EDUCE model. Each returns a new predictor."""
+"""Changes that a user makes to a trained concept model. Each returns a new predictor."""
 
 import collections
 import dataclasses
@@ -15,7 +15,7 @@ from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.prediction.explanations import predictions
+from educe_jax.models.interface import ConceptModel
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Targets
 from educe_jax.workflows.fitting import example_weights, tune_thresholds
@@ -42,12 +42,13 @@ def drop(predictor: Predictor, concepts: Sequence[int | str]) -> Predictor:
     kept = [index for index in range(len(predictor.concept_names)) if index not in dropped]
     if not kept:
         raise UserError("At least one concept must remain.")
+    assert isinstance(predictor.model, ConceptModel)
     seeds = list(parse_seeds(predictor.settings.seed_concepts).items())
     listed = "; ".join(f"{seeds[i][0]}: {', '.join(seeds[i][1])}" for i in kept if i < len(seeds))
     return dataclasses.replace(
         predictor,
         settings=dataclasses.replace(predictor.settings, concepts=len(kept), seed_concepts=listed),
-        params=network.keep_concepts(predictor.params, kept),
+        params=predictor.model.keep_concepts(predictor.params, kept),
         concept_names=tuple(predictor.concept_names[index] for index in kept),
     )
 
@@ -58,6 +59,8 @@ def drop_and_refit(
     """Drops concepts, and fits the output layer and any thresholds to those that remain."""
     train, encode = splits.subset(train, _REFIT_EXAMPLES, seed=0), predictor.reader.encode
     refitted = refit_output(drop(predictor, concepts), encode(train.inputs), train.targets)
+    if not predictor.task.has_thresholds:
+        return refitted
     return tune_thresholds(refitted, encode(validation.inputs), validation.targets)
 
 
@@ -94,7 +97,7 @@ def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]
     """The model as a lookup table: each set of concepts met, its prediction, and how often."""
     support = collections.Counter(map(tuple, presence(predictor, encoded).tolist())).most_common()
     patterns = np.array([pattern for pattern, _ in support])
-    predicted = predictions(predictor, predictor.logits(patterns))
+    predicted = predictor.predictions(predictor.logits(patterns))
     return [
         {"concepts": np.flatnonzero(pattern).tolist(), "prediction": prediction, "support": count}
         for (pattern, count), prediction in zip(support, predicted, strict=True)
@@ -104,5 +107,5 @@ def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]
 def presence(predictor: Predictor, encoded: Encoded) -> np.ndarray:
     found = predictor.decide(encoded).concepts
     if found is None:
-        raise UserError(f"Only EDUCE has concepts, and this model is a {predictor.settings.model}.")
+        raise UserError(f"A model of --model={predictor.settings.model} has no concepts.")
     return found.present

@@ -1,75 +1,42 @@
-"""From a corpus and settings to a trained predictor."""
+"""From a prepared corpus to a trained predictor."""
 
 import dataclasses
 import functools
-import logging
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from educe_jax.config import defaults
+from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
-from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
-from educe_jax.evaluation import concepts, keywords
+from educe_jax.evaluation import concepts
 from educe_jax.features.batches import Batches
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.readers import (
-    Reader,
-    TextReader,
-    digest,
-    read_training_inputs,
-    warn_of_cuts,
-)
-from educe_jax.models.concepts.seeds import parse_seeds, seed_direction
+from educe_jax.models.concepts.model import Educe
 from educe_jax.models.interface import Params, Schedule
 from educe_jax.models.kinds import build_model
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import TASKS, Labelling, Targets
+from educe_jax.tasks import TASKS, Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
-
-logger = logging.getLogger(__name__)
-
-_NAMING_TEXTS = 4_000
+from educe_jax.workflows import concept_steps
+from educe_jax.workflows.preparing import Prepared
 
 
-class Prepared(NamedTuple):
-    """A corpus that has been read, with the settings resolved for it."""
+class Steps(NamedTuple):
+    """What a model needs done with the data, before the loop and after it."""
 
-    corpus: Corpus
-    settings: Settings
-    reader: Reader
-    train: Encoded
-    validation: Encoded
-    facts: dict[str, Any]
-    hashes: dict[str, str]  # Fingerprints of the data that training depends on.
+    start: Callable[[Prepared, Params], Params] = lambda prepared, params: params
+    finish: Callable[[Prepared, Predictor], Predictor] = lambda prepared, predictor: predictor
 
 
-def prepare(corpus: Corpus, settings: Settings) -> Prepared:
-    if settings.backbone and (settings.model != "educe" or settings.seed_concepts):
-        raise UserError("Photos need --model=educe, without --seed_concepts.")
-    if settings.model == "svm":
-        raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
-    reader, train, facts, hashes = read_training_inputs(
-        corpus.train.inputs, corpus.train.targets, settings
-    )
-    settings = defaults.resolve(settings, train.lengths, len(corpus.labels))
-    if isinstance(reader, TextReader):
-        settings = dataclasses.replace(settings, max_words=reader.max_words)
-    validation = reader.encode(corpus.validation.inputs)
-    warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")
-    hashes |= {
-        "validation": digest(validation.ids, validation.lengths, corpus.validation.targets),
-        "labels": digest(np.array(corpus.labels)),
-    }
-    return Prepared(corpus, settings, reader, train, validation, facts, hashes)
+_STEPS: dict[type, Steps] = {Educe: Steps(concept_steps.plant_seeds, concept_steps.name_concepts)}
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     corpus, settings = prepared.corpus, prepared.settings
-    assert settings.epochs
     task = TASKS[corpus.task]
     offset, scale = task.units(corpus.train.targets)
     untrained = Predictor(
@@ -78,26 +45,24 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     batches = training_batches(
         prepared.train, untrained.network_targets(corpus.train.targets), settings
     )
-    schedule = Schedule(batches.steps_per_epoch, settings.epochs)
+    schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
     model = build_model(settings, task, len(corpus.labels), schedule)
     optimizer = step.make_optimizer(settings, schedule)
     dimension = prepared.train.table.shape[1]
     state = step.initial_state(
         model, optimizer, settings.seed, dimension, task.prior(batches.targets)
     )
-    if settings.model == "educe":
-        _plant_seeds(state.params["head"], prepared)
+    steps = _STEPS.get(type(model), Steps())
+    state = state._replace(params=steps.start(prepared, state.params))
     validate = functools.partial(_validate, untrained, prepared)
     params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
-    predictor = dataclasses.replace(untrained, params=params)
-    predictor = tune_thresholds(predictor, prepared.validation, corpus.validation.targets)
-    return _name_concepts(predictor, prepared), progress
+    predictor = steps.finish(prepared, dataclasses.replace(untrained, params=params))
+    return tune_thresholds(predictor, prepared.validation, corpus.validation.targets), progress
 
 
 def training_batches(encoded: Encoded, targets: Targets, settings: Settings) -> Batches:
-    assert settings.batch_size
     weights = example_weights(targets, settings.balance_classes)
-    sizes = settings.batch_size, settings.steps_per_dispatch
+    sizes = resolved(settings.batch_size), settings.steps_per_dispatch
     return Batches(encoded, targets, weights, *sizes, settings.seed, settings.word_dropout)
 
 
@@ -114,7 +79,7 @@ def example_weights(targets: Targets, balance: bool) -> Float[np.ndarray, " exam
 
 
 def tune_thresholds(predictor: Predictor, validation: Encoded, targets: Targets) -> Predictor:
-    if predictor.task_name != "multilabel":
+    if not predictor.task.has_thresholds:
         return predictor
     thresholds = predictor.task.thresholds(predictor.decide(validation).logits, targets)
     return dataclasses.replace(predictor, thresholds=thresholds)
@@ -126,9 +91,7 @@ def _validate(untrained: Predictor, prepared: Prepared, params: Params) -> dict[
     decision = predictor.decide(prepared.validation)
     figures = task.scores(decision.logits, targets, task.thresholds(decision.logits, targets))
     if decision.concepts is not None:
-        figures |= concepts.usage(
-            decision.concepts.present, targets if isinstance(task, Labelling) else None
-        )
+        figures |= concepts.usage(decision.concepts.present, targets if task.has_labels else None)
     elif decision.selected is not None:
         figures["selected_fraction"] = float(decision.selected.mean())
     # In the network's units, so that the user's choice of units does not outweigh lambda.
@@ -136,35 +99,3 @@ def _validate(untrained: Predictor, prepared: Prepared, params: Params) -> dict[
         predictor.network_targets(decision.logits), predictor.network_targets(targets)
     )
     return {**figures, "score": predictor.model.validation_score(criterion, decision)}
-
-
-def _plant_seeds(head: Params, prepared: Prepared) -> None:
-    settings, train = prepared.settings, prepared.train
-    seeds = parse_seeds(settings.seed_concepts)
-    if not seeds:
-        return
-    if len(seeds) > head["presence"].shape[1]:
-        raise UserError(
-            f"--seed_concepts gives {len(seeds)} concepts, but --concepts is {settings.concepts}."
-        )
-    rng = np.random.default_rng(settings.seed)
-    rows = rng.choice(np.flatnonzero(train.lengths), 4_000)
-    start = rng.integers(train.lengths[rows])
-    background = train.excerpts(rows, start, np.minimum(start + 3, train.lengths[rows])).means()
-    for concept, phrases in enumerate(seeds.values()):
-        head["presence"][:, concept] = seed_direction(
-            prepared.reader.encode(phrases).means(), background
-        )
-
-
-def _name_concepts(predictor: Predictor, prepared: Prepared) -> Predictor:
-    """Seeded concepts keep their given names; the others are named from training excerpts."""
-    if predictor.settings.model != "educe":
-        return predictor
-    rows = np.random.default_rng(0).permutation(len(prepared.train))[:_NAMING_TEXTS]
-    sample: Examples = prepared.corpus.train.take(rows)
-    found = predictor.decide(prepared.train.take(rows)).concepts
-    assert found is not None
-    given = tuple(parse_seeds(predictor.settings.seed_concepts))
-    names = keywords.automatic_names(predictor, sample.inputs, found)
-    return dataclasses.replace(predictor, concept_names=given + names[len(given) :])

@@ -8,14 +8,18 @@ import numpy as np
 from jaxtyping import Bool, Int
 
 from educe_jax.config import defaults
+from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.data.published.askubuntu import Query, Questions
 from educe_jax.errors import UserError
 from educe_jax.evaluation.faithfulness import random_excerpts
 from educe_jax.evaluation.ranking import ranking_scores
-from educe_jax.features import readers
 from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import excerpts
+from educe_jax.features.word_reader import WordReader
+from educe_jax.models import kinds
 from educe_jax.models.interface import Decision, Params, Schedule
+from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.retrieval import Retrieval
 from educe_jax.prediction import inference
 from educe_jax.prediction.explanations import selected_ranges
@@ -28,15 +32,16 @@ from educe_jax.workflows import fitting
 class Prepared(NamedTuple):
     questions: Questions
     settings: Settings
-    reader: readers.TextReader
+    reader: WordReader
     train: Encoded
     members: Int[np.ndarray, "pairs questions"]  # Rows of `train`: query, similar, random ones.
     hashes: dict[str, str]
 
 
 def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepared:
-    if settings.model != "rationale":
+    if kinds.kind_of(settings).config is not RationaleConfig:
         raise UserError("Retrieval needs --model=rationale. Use --flagfile=askubuntu.flags.")
+    kinds.warn_of_ignored(settings)
     rng = np.random.default_rng(settings.seed)
     groups = [
         [query.id, similar, *np.resize(rng.permutation(query.random), negatives)]
@@ -50,18 +55,17 @@ def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepare
     members = members.reshape(len(groups), -1)
     settings = dataclasses.replace(settings, tune_vectors=False)  # There are no labels to tune to.
     texts = [_text(questions, name) for name in ids]
-    reader, train, _, hashes = readers.read_training_inputs(texts, members, settings)
-    assert isinstance(reader, readers.TextReader)
-    settings = defaults.resolve(settings, train.lengths[members[:, 0]], labels=0)
+    reader, train, settings, _, hashes = WordReader.for_training(texts, members, settings)
+    assert isinstance(reader, WordReader)
+    settings = kinds.resolve(settings, defaults.Shape.of(train.lengths[members[:, 0]], labels=0))
     return Prepared(questions, settings, reader, train, members, hashes)
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Params, Progress]:
     settings, members = prepared.settings, prepared.members
-    assert settings.epochs
     batches = fitting.training_batches(prepared.train, np.zeros((len(members), 1)), settings)
     batches = dataclasses.replace(batches, members=members)
-    schedule = Schedule(batches.steps_per_epoch, settings.epochs)
+    schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
     model, optimizer = _model(settings, schedule), step.make_optimizer(settings, schedule)
     dimension = prepared.train.table.shape[1]
     state = step.initial_state(model, optimizer, settings.seed, dimension, np.zeros(0))
@@ -123,17 +127,13 @@ class Split:
         spans = self.prepared.reader.spans(self.texts)
         ranges = selected_ranges(spans, self.encoded, _mask(self.select(params)))
         return [
-            {
-                "id": name,
-                "text": text,
-                "spans": [{"excerpt": text[a:b], "start": a, "end": b} for a, b in own],
-            }
+            {"id": name, "text": text, "spans": excerpts(text, own)}
             for name, text, own in zip(self.ids, self.texts, ranges, strict=True)
         ]
 
 
 def _model(settings: Settings, schedule: Schedule | None = None) -> Retrieval:
-    return Retrieval(settings, TASKS["regression"], 0, schedule or Schedule())
+    return Retrieval(RationaleConfig.of(settings), TASKS["regression"], 0, schedule or Schedule())
 
 
 def _mask(decision: Decision) -> Bool[np.ndarray, " words"]:

@@ -19,13 +19,15 @@ from educe_jax.data import sources, splits
 from educe_jax.data.examples import Corpus
 from educe_jax.evaluation import baselines, concepts, svm
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.readers import digest, warn_of_cuts
+from educe_jax.features.reader import warn_of_cuts
 from educe_jax.files import storage
+from educe_jax.files.digests import digest
+from educe_jax.models import kinds
 from educe_jax.prediction import saved
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.training import hosts, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, preparing
 
 logger = logging.getLogger(__name__)
 
@@ -60,11 +62,11 @@ def train(
 ) -> Assessment | None:
     """Returns, on the leading process, the assessment on test data, or else on validation data."""
     with claimed(options) as folder:
-        corpus = sources.load_corpus(data, settings.seed, bool(settings.backbone))
-        if settings.model == "svm" and not settings.backbone:
+        corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
+        if not (kinds.kind_of(settings).build or settings.reads_photos):
             hosts.on_leader(lambda: _run_svm(folder, corpus, settings, data, options.overwrite))
             return None
-        prepared = fitting.prepare(corpus, settings)
+        prepared = preparing.prepare(corpus, settings)
         run = describe_run(prepared.settings, data, prepared.hashes)
         with following(folder, run, options, stop_requested) as hooks:
             logger.info(
@@ -101,7 +103,8 @@ def following(
 ) -> Iterator[loop.Hooks]:
     """Begins or resumes `run`, with hooks that write its checkpoints and TensorBoard scalars."""
     hosts.require_same({"settings": run["settings"], **run["data_hashes"]})
-    hosts.on_leader(lambda: workdir.begin(folder, run, options.overwrite))
+    ignored = kinds.ignored_settings(Settings(**run["settings"]))
+    hosts.on_leader(lambda: workdir.begin(folder, run, options.overwrite, ignored))
     checkpoints = Checkpoints(folder / workdir.CHECKPOINT_FOLDER)
     hooks = loop.Hooks(checkpoints, options.checkpoint_seconds, stop_requested)
     if not hosts.is_leader():
@@ -158,7 +161,7 @@ def write_results(
         for warning in concepts.health_warnings(last.decision.concepts.present, last.label_targets):
             logger.warning(warning)
     metrics["baselines"] = {"constant": baselines.constant(corpus, last.examples)}
-    if report and not predictor.settings.backbone:
+    if report and not predictor.settings.reads_photos:
         metrics["baselines"]["tfidf"] = baselines.tfidf(corpus, last.examples)
     metrics |= facts
     if report:
@@ -174,6 +177,7 @@ def _run_svm(
     folder: epath.Path, corpus: Corpus, settings: Settings, data: sources.DataOptions, anew: bool
 ) -> None:
     """The SVM is there for comparison only, and leaves its metrics but no model or report."""
+    kinds.warn_of_ignored(settings)
     rate = settings.selection_rate or defaults.SELECTION_RATE
     texts = np.frombuffer(ascii(corpus.train.inputs).encode(), np.uint8)
     hashes = {"train": digest(texts, corpus.train.targets)}

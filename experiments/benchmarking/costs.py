@@ -12,7 +12,7 @@ import numpy as np
 
 from educe_jax.data.examples import Examples
 from educe_jax.prediction import saved
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, preparing
 from experiments import predict
 from experiments.benchmarking import steps, workers
 
@@ -21,7 +21,7 @@ _SCALING_TEXTS = 4_000
 
 def compile_seconds(arguments: Sequence[str], cache: str) -> float:
     """Tracing and compiling the initial state and every shape of the training step."""
-    prepared = fitting.prepare(*workers.load(arguments))
+    prepared = preparing.prepare(*workers.load(arguments))
     jax.config.update("jax_compilation_cache_dir", cache)
     targets, settings = prepared.corpus.train.targets, prepared.settings
     return steps.jax_trainer(settings, fitting.training_batches(prepared.train, targets, settings))[
@@ -56,7 +56,7 @@ def scaling(arguments: Sequence[str], more: int, longer: int) -> dict[str, float
     corpus = dataclasses.replace(corpus, train=Examples(texts, train.targets))
     settings = dataclasses.replace(settings, max_words=None)
     started = time.perf_counter()
-    prepared = fitting.prepare(corpus, settings)
+    prepared = preparing.prepare(corpus, settings)
     reading = time.perf_counter() - started
     batches = fitting.training_batches(prepared.train, train.targets, prepared.settings)
     trainer, _ = steps.jax_trainer(prepared.settings, batches)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Sequence
 
 from educe_jax.errors import UserError
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, preparing
 from experiments.benchmarking import workers
 
 _ACCURACY = re.compile(r"^epoch .*\baccuracy ([\d.]+)")
@@ -58,7 +58,7 @@ def _watch(
 def _train_pytorch(arguments: Sequence[str]) -> None:
     from experiments.benchmarking import pytorch
 
-    prepared = fitting.prepare(*workers.load(arguments))
+    prepared = preparing.prepare(*workers.load(arguments))
     settings, corpus = prepared.settings, prepared.corpus
     assert settings.epochs
     batches = fitting.training_batches(prepared.train, corpus.train.targets, settings)

@@ -17,7 +17,7 @@ from educe_jax.models.interface import Schedule
 from educe_jax.models.kinds import build_model
 from educe_jax.tasks import TASKS
 from educe_jax.training import step
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, preparing
 from experiments.benchmarking import workers
 
 PRECISIONS = ("float32", "bfloat16")
@@ -104,7 +104,7 @@ def _round(arguments: tuple[str, ...], side: str, precision: str, count: int) ->
 
 @functools.cache
 def _contestant(arguments: tuple[str, ...], side: str, precision: str, count: int) -> Contestant:
-    prepared = fitting.prepare(*workers.load([*arguments, f"--precision={precision}"]))
+    prepared = preparing.prepare(*workers.load([*arguments, f"--precision={precision}"]))
     settings, targets = prepared.settings, prepared.corpus.train.targets
     batches = fitting.training_batches(prepared.train, targets, settings)
     dispatches = list(itertools.islice(batches.epoch(0), count))

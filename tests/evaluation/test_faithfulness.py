@@ -5,9 +5,9 @@ import pytest
 
 from educe_jax.config.settings import Settings
 from educe_jax.evaluation import faithfulness
-from educe_jax.features.readers import TextReader
 from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.vectors import ListedVectors
+from educe_jax.features.word_reader import WordReader
 from educe_jax.prediction.predictor import Predictor
 
 WORDS = ["good", "bad", "the", "a", "filler"]
@@ -50,7 +50,7 @@ def model(presence, pointer_of):
         tune_vectors=False,
     )
     vectors = ListedVectors(np.eye(5, dtype=np.float16), {w: i for i, w in enumerate(WORDS)})
-    reader, zero = TextReader(vectors, Tokenizer(), 64), np.zeros(2)
+    reader, zero = WordReader(vectors, Tokenizer(), 64), np.zeros(2)
     return Predictor(
         settings, "classes", ("good", "bad"), reader, params, zero, zero + 1, zero, ("0", "1")
     )

@@ -8,7 +8,7 @@ import pytest
 
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.training import loop
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, preparing
 from experiments.sweeping import planning, spec
 from tests import planted
 
@@ -42,6 +42,6 @@ def test_it_learns_ratings_better_than_a_bad_guess(name, planted_files):
     examples = Examples(texts, ratings)
     small = {"vectors": str(planted_files / "vectors.txt"), "hidden_size": 2, "batch_size": 4}
     settings = dataclasses.replace(KINDS[name], **small, epochs=2, head_learning_rate=0.05)
-    prepared = fitting.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
+    prepared = preparing.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
     _, progress = fitting.fit(prepared, loop.Hooks())
     assert progress.history[-1]["mse"] < np.mean((ratings - 0.5) ** 2)

@@ -8,8 +8,8 @@ import tokenizers
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features import vector_files
-from educe_jax.features.readers import read_training_inputs
 from educe_jax.features.vectors import load_vectors, restore_vectors
+from educe_jax.features.word_reader import WordReader
 
 VECTORS = {"the": [1.0, 0.5], "café": [-2.0, 0.25]}
 GLOVE = "the 1 0.5\ncafé -2 0.25\n".encode()
@@ -73,7 +73,9 @@ def test_a_token_table_gives_every_word_a_vector_of_its_own(tmp_path):
 def test_poor_coverage_and_cut_texts_are_counted_aloud(tmp_path, caplog):
     (path := tmp_path / "vectors.txt").write_bytes(GLOVE)
     texts = ["the unknown word here"] * 199 + ["the " * 600]
-    read = read_training_inputs(texts, np.eye(2)[np.arange(200) % 2], Settings(vectors=str(path)))
+    read = WordReader.for_training(
+        texts, np.eye(2)[np.arange(200) % 2], Settings(vectors=str(path))
+    )
     assert read.facts["vector_coverage"] == (199 + 600) / (4 * 199 + 600)
     assert read.encoded.lengths.tolist() == [4] * 199 + [512]
     assert "coverage is poor" in caplog.text and "1 of 200 training texts were cut" in caplog.text

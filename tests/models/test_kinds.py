@@ -1,5 +1,7 @@
 """What every model owes the training loop."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,6 +10,7 @@ from jax.flatten_util import ravel_pytree
 
 from educe_jax.config import defaults
 from educe_jax.config.settings import Settings
+from educe_jax.models import kinds
 from educe_jax.models.interface import Batch, Schedule, Words
 from educe_jax.models.kinds import build_model
 from educe_jax.tasks import TASKS
@@ -29,7 +32,9 @@ def build(schedule=None, **changes):
     settings = Settings(
         **{"warmup": 0, "hidden_size": 4, "concepts": 3, "min_excerpt": 3} | changes
     )
-    return build_model(defaults.resolve(settings, LENGTHS, 2), TASKS["classes"], 2, schedule)
+    return build_model(
+        kinds.resolve(settings, defaults.Shape.of(LENGTHS, 2)), TASKS["classes"], 2, schedule
+    )
 
 
 def batch_of(rows, width):
@@ -96,3 +101,28 @@ def test_the_ablations_drop_the_concept_loss_or_charge_for_each_concept():
         plain + 0.5 * expected_concepts, 1e-5
     )
     assert loss(concept_weight=0.5)[0] > plain
+
+
+def test_the_table_has_a_row_for_each_choice_of_the_flag():
+    (field,) = (field for field in dataclasses.fields(Settings) if field.name == "model")
+    assert set(field.metadata["choices"]) == set(kinds.KINDS)
+
+
+@pytest.mark.parametrize(
+    ("given", "warned"),
+    [
+        (
+            {"model": "baseline", "concepts": 5, "dropout": 0.1, "growth": 1},
+            "--concepts, --growth.",
+        ),
+        ({"selection_rate": 0.3, "concepts": 5}, "ignores --selection_rate."),
+        ({"reinforce_weight": 0.5}, "ignores --reinforce_weight."),
+        ({"model": "hardkuma", "generator": "dependent"}, "ignores --generator."),
+        ({"backbone": "any", "max_words": 5}, "ignores --max_words."),
+        ({"model": "svm", "epochs": 2, "svm_cost": 2}, "ignores --epochs."),
+        ({"reinforce_weight": 0.5, "estimator": "score_function", "epochs": 2}, None),
+    ],
+)
+def test_a_setting_without_effect_gets_a_warning(given, warned, caplog):
+    kinds.warn_of_ignored(Settings(**given))
+    assert caplog.messages[0].endswith(warned) if warned else not caplog.messages

@@ -12,9 +12,9 @@ from educe_jax.data.examples import Corpus, Examples
 from educe_jax.evaluation import baselines
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.photo_reader import PhotoReader
-from educe_jax.features.readers import TextReader
 from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.vectors import ListedVectors
+from educe_jax.features.word_reader import WordReader
 from educe_jax.models.interface import Concepts, Decision
 from educe_jax.prediction.predictor import Predictor
 from tests import photo_fixtures
@@ -60,7 +60,7 @@ def cue_predictor(cues, labels, weights, task="classes", model="educe", names=No
         Settings(model=model, concepts=len(cues), tune_vectors=False),
         task,
         tuple(labels),
-        TextReader(vectors, Tokenizer.ignoring(""), max_words),
+        WordReader(vectors, Tokenizer.ignoring(""), max_words),
         {"head": {"output": np.array(weights, float), "base": zeros}},
         offset=zeros,
         scale=zeros + 1,

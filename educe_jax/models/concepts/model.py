@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.config.options import resolved
-from educe_jax.config.settings import Settings
 from educe_jax.models.concepts import estimators, losses, network
+from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.excerpts import Excerpts, WordScores, excerpts, follow_presence
+from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.interface import (
     Batch,
     Decision,
@@ -32,19 +32,22 @@ _MAX_FREQUENCY = 0.7
 
 @dataclasses.dataclass(frozen=True)
 class Educe:
-    """Implements `interface.Model`. The first `seeded` concepts keep the alpha they are given."""
+    """Implements `interface.ConceptModel`. The first `seeded` concepts keep their alpha."""
 
-    settings: Settings
+    config: EduceConfig
     task: Task
     labels: int
     schedule: Schedule = Schedule()
-    seeded: int = 0
+
+    @property
+    def seeded(self) -> int:
+        return len(parse_seeds(self.config.seed_concepts))
 
     def init(
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
     ) -> tuple[Params, State]:
         params = dict(self._network.init(key, words)["params"])
-        params["head"]["base"] = base * self.settings.intercept
+        params["head"]["base"] = base * self.config.intercept
         frequency = jnp.full(self._network.concepts, 0.5)
         return params, {"mean_loss": jnp.zeros(()), "frequency": frequency}
 
@@ -71,7 +74,7 @@ class Educe:
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         def of_text(scores: WordScores, length: Array, key: PRNGKeyArray) -> Decision:
-            draw_key = key if self.settings.sample_at_test else None
+            draw_key = key if self.config.sample_at_test else None
             concepts = network.choose_concepts(self._excerpts(scores, length), draw_key)
             logits = network.output_logits(params["head"], concepts.present.astype(jnp.float32))
             return Decision(logits, network.covered_words(concepts, positions), concepts)
@@ -83,20 +86,23 @@ class Educe:
         """Appendix B: accuracy plus the nominal lambda times the concept classifier's accuracy."""
         assert decision.concepts is not None
         recognised = decision.concepts.recognised[decision.concepts.present]
-        if self.settings.ablation != "none" or not len(recognised):
+        if self.config.ablation != "none" or not len(recognised):
             return task_score
-        return task_score + resolved(self.settings.concept_weight) * float(recognised.mean())
+        return task_score + self.config.concept_weight * float(recognised.mean())
 
     @property
     def settled_after(self) -> float:
-        return self.settings.warmup + self.settings.ramp
+        return self.config.warmup + self.config.ramp
+
+    def keep_concepts(self, params: Params, kept: list[int]) -> Params:
+        return network.keep_concepts(params, kept)
 
     def penalty_scale(self, step: Int[Array, ""]) -> Scalar:
         """The multiple of the nominal lambda at this step: warm-up, ramp, then growth."""
-        settings = self.settings
-        growth = (1 + settings.growth) ** (step // self.schedule.steps_per_epoch)
-        growth = jnp.minimum(growth, settings.growth_cap or jnp.inf)
-        return growth * self.schedule.ramp(step, settings.warmup, settings.ramp)
+        config = self.config
+        growth = (1 + config.growth) ** (step // self.schedule.steps_per_epoch)
+        growth = jnp.minimum(growth, config.growth_cap or jnp.inf)
+        return growth * self.schedule.ramp(step, config.warmup, config.ramp)
 
     def _text_loss(
         self,
@@ -108,39 +114,39 @@ class Educe:
         length: Int[Array, ""],
         target: Float[Array, " labels"],
     ) -> tuple[Scalar, Scalar, losses.PerConcept]:
-        """One text's objective, its stabilising bonuses, and each concept's probability."""
-        settings = self.settings
+        """One text's objective, its bonuses, and each concept's probability."""
+        config = self.config
         found = self._excerpts(scores, length)
         cost = self.penalty_scale(step) * self._cost(found)
 
         def output_loss(z: Array) -> Array:
             return self.task.loss(network.output_logits(head, z), target)
 
-        arguments = (key, found, cost, output_loss, resolved(settings.samples))
-        if settings.estimator == "exact":
+        arguments = (key, found, cost, output_loss, config.samples)
+        if config.estimator == "exact":
             objective, share = estimators.exact(*arguments), 1.0
         else:
             objective = estimators.score_function(
-                *arguments, settings.reinforce_weight, state["mean_loss"]
+                *arguments, config.reinforce_weight, state["mean_loss"]
             )
-            share = settings.reinforce_weight  # The excerpts get only r times the true gradient.
+            share = config.reinforce_weight  # The excerpts get only r times the true gradient.
         q = losses.presence_probability(found)
         return objective, share * self._bonus(found, q, state, step), q
 
     def _cost(self, found: Excerpts) -> Array:
-        if self.settings.ablation == "none":
-            return resolved(self.settings.concept_weight) * losses.concept_loss(found)
-        l1_weight = self.settings.l1_weight if self.settings.ablation == "l1" else 0
+        if self.config.ablation == "none":
+            return self.config.concept_weight * losses.concept_loss(found)
+        l1_weight = self.config.l1_weight if self.config.ablation == "l1" else 0
         return jnp.full_like(found.log_prob, l1_weight)
 
     def _bonus(self, found: Excerpts, q: losses.PerConcept, state: State, step: Array) -> Scalar:
-        settings, bonus = self.settings, jnp.zeros(())
-        if settings.excerpt_entropy:
-            weight = settings.excerpt_entropy * (1 - step / self.schedule.steps)
+        config, bonus = self.config, jnp.zeros(())
+        if config.excerpt_entropy:
+            weight = config.excerpt_entropy * (1 - step / self.schedule.steps)
             bonus += weight * losses.excerpt_entropy(found)
-        if settings.presence_entropy:
-            bonus += settings.presence_entropy * losses.presence_entropy(found)
-        if settings.min_frequency:
+        if config.presence_entropy:
+            bonus += config.presence_entropy * losses.presence_entropy(found)
+        if config.min_frequency:
             bonus += jnp.sum(self._reward(state) * q)
         return bonus
 
@@ -149,14 +155,14 @@ class Educe:
 
         It is proportional to the miss. A Lagrange multiplier builds up, and then overshoots.
         """
-        shortfall = 1 - state["frequency"] / resolved(self.settings.min_frequency)
+        shortfall = 1 - state["frequency"] / self.config.min_frequency
         excess = state["frequency"] - _MAX_FREQUENCY
         reward = _MAX_REWARD * jnp.maximum(shortfall, 0) - jnp.maximum(excess, 0)
         return state["mean_loss"] * reward
 
     def _freeze(self, params: Params) -> Params:
         head = dict(params["head"])
-        if not self.settings.intercept:
+        if not self.config.intercept:
             head["base"] = jax.lax.stop_gradient(head["base"])
         if self.seeded:
             seeded = jnp.arange(self._network.concepts) < self.seeded
@@ -166,8 +172,7 @@ class Educe:
         return {**params, "head": head}
 
     def _excerpts(self, scores: WordScores, length: Int[Array, ""]) -> Excerpts:
-        assert self.settings.min_excerpt and self.settings.max_excerpt, "unresolved settings"
-        found = excerpts(scores, length, self.settings.min_excerpt, self.settings.max_excerpt)
+        found = excerpts(scores, length, self.config.min_excerpt, self.config.max_excerpt)
         # An encoder could learn to look away from a seeded concept's phrases.
         return follow_presence(found, self.seeded) if self.seeded else found
 
@@ -176,6 +181,5 @@ class Educe:
 
     @property
     def _network(self) -> network.Network:
-        s = self.settings
-        assert s.concepts and s.encoder, "unresolved settings"
-        return network.Network(s.encoder, s.hidden_size, s.concepts, self.labels, s.dropout)
+        c = self.config
+        return network.Network(c.encoder, c.hidden_size, c.concepts, self.labels, c.dropout)

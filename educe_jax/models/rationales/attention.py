@@ -5,42 +5,42 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from educe_jax.config.options import resolved
-from educe_jax.config.settings import Settings
-from educe_jax.models.baseline import Baseline
+from educe_jax.models.baseline.model import Baseline
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Decision, Params, Words
 from educe_jax.models.rationales import masks
+from educe_jax.models.rationales.config import AttentionConfig
 
 
 class Attending(nn.Module):
     """Context sets the weights, but what is weighed is each word alone."""
 
-    settings: Settings
+    config: AttentionConfig
     labels: int
 
     @nn.compact
     def __call__(
         self, words: Words, keys: PRNGKeyArray | None = None
     ) -> Float[Array, "batch labels"]:
-        settings = self.settings
-        assert settings.encoder
+        config = self.config
         states = text.drop_features(
-            keys, text.encoder(settings.encoder, settings.hidden_size)(words), settings.dropout
+            keys, text.encoder(config.encoder, config.hidden_size)(words), config.dropout
         )
         scores = text.dense(1, "scorer")(states)[..., 0]
         self.sow("intermediates", "scores", scores)
         attention = nn.softmax(jnp.where(words.mask, scores, -1e9)) * words.mask
         values = text.embed(
-            words, self.param("values", text.glorot, (words.table.shape[1], settings.hidden_size))
+            words, self.param("values", text.glorot, (words.table.shape[1], config.hidden_size))
         )
         return text.output_layer(self.labels)(jnp.einsum("bt,btf->bf", attention, jnp.tanh(values)))
 
 
 class Attention(Baseline):
+    config: AttentionConfig
+
     @property
     def network(self) -> nn.Module:
-        return Attending(self.settings, self.labels)
+        return Attending(self.config, self.labels)
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         logits, kept = self.network.apply({"params": params}, words, mutable="intermediates")
@@ -48,6 +48,6 @@ class Attention(Baseline):
         return Decision(
             logits,
             jax.vmap(masks.top_fraction, (0, 0, None))(
-                scores, words.mask, resolved(self.settings.selection_rate)
+                scores, words.mask, self.config.selection_rate
             ),
         )

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.config.options import resolved
-from educe_jax.config.settings import Settings
 from educe_jax.models import sampling
 from educe_jax.models.interface import (
     Batch,
@@ -21,6 +20,7 @@ from educe_jax.models.interface import (
     Words,
 )
 from educe_jax.models.rationales import generators, masks
+from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.generators import Dependence
 from educe_jax.models.rationales.hardkuma import HardKuma
 from educe_jax.models.rationales.network import Network
@@ -43,7 +43,7 @@ class Draw(NamedTuple):
 class Rationale:
     """Lei et al.'s model. Implements `interface.Model`."""
 
-    settings: Settings
+    config: RationaleConfig
     task: Task
     labels: int
     schedule: Schedule = Schedule()
@@ -51,16 +51,16 @@ class Rationale:
     def init(
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
     ) -> tuple[Params, State]:
-        params = dict(Network(self.settings, self.labels).init(key, words)["params"])
+        params = dict(Network(self.config, self.labels).init(key, words)["params"])
         if self.labels:
             params["output"]["bias"] = base
-        return params, Penalties(self.settings).init()
+        return params, Penalties(self.config).init()
 
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
-        settings, words = self.settings, self.selected_from(batch)
-        penalties = Penalties(settings)
+        config, words = self.config, self.selected_from(batch)
+        penalties = Penalties(config)
         generator_keys, predictor_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
         draw = self._sample(params, words, generator_keys, step)
         predictor_loss, task_loss = self.task_losses(params, batch, draw.gates, predictor_keys)
@@ -70,7 +70,7 @@ class Rationale:
         loss = predictor_loss + penalty.mean(1)
         if draw.log_prob is not None:
             loss += jax.vmap(self._reinforce, (0, 0, None))(cost, draw.log_prob, state["cost"])
-        strength = self.schedule.ramp(step, settings.warmup, settings.ramp)
+        strength = self.schedule.ramp(step, config.warmup, config.ramp)
         state = penalties.update(
             state, batch, task_loss.mean(1), cost.mean(1), counts.mean(1), words.lengths, strength
         )
@@ -81,13 +81,13 @@ class Rationale:
         )
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
-        if self.settings.selection_rate == 1:
+        if self.config.selection_rate == 1:
             gates = words.mask.astype(jnp.float32)
         else:
             scores, dependence = self.apply(params, "generate", words)
             gates = self.choose(scores, dependence, words)
         logits = self.apply(params, "predict", words, gates[:, None])[:, 0]
-        penalty = Penalties(self.settings).raw(_counts((gates > 0).astype(jnp.float32), words))
+        penalty = Penalties(self.config).raw(_counts((gates > 0).astype(jnp.float32), words))
         return Decision(logits, gates > 0, penalty=penalty)
 
     def validation_score(self, task_score: float, decision: Decision) -> float:
@@ -99,12 +99,12 @@ class Rationale:
     def settled_after(self) -> float:
         return (
             0.0
-            if self.settings.selection_rate in (None, 1)
-            else self.settings.warmup + self.settings.ramp
+            if self.config.selection_rate in (None, 1)
+            else self.config.warmup + self.config.ramp
         )
 
     def apply(self, params: Params, method: str, *arguments: Any) -> Any:
-        return Network(self.settings, self.labels).apply(
+        return Network(self.config, self.labels).apply(
             {"params": params}, *arguments, method=method
         )
 
@@ -135,33 +135,33 @@ class Rationale:
     ) -> Float[Array, "batch words"]:
         """The gates at test time."""
         logits = self._choice_logits(scores, dependence, words, jnp.zeros_like(scores.mT))[:, 0]
-        if self.settings.selection_rate is None:
+        if self.config.selection_rate is None:
             return ((logits > 0) & words.mask).astype(jnp.float32)
         return self._at_rate(logits, words).astype(jnp.float32)
 
     def _sample(self, params: Params, words: Words, keys: PRNGKeyArray, step: Array) -> Draw:
-        settings = self.settings
-        if settings.selection_rate == 1:
+        config = self.config
+        if config.selection_rate == 1:
             return Draw(*[words.mask[:, None].astype(jnp.float32)] * 2)
         dropout_keys, draw_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
         scores, dependence = self.apply(params, "generate", words, dropout_keys)
         # Selections start out random. Otherwise the generator settles on words before the
         # predictor knows which are telling, and neither ever learns better.
-        say = self.schedule.ramp(step, settings.warmup / 2, settings.warmup / 2)
+        say = self.schedule.ramp(step, config.warmup / 2, config.warmup / 2)
         dependence = dependence and dependence._replace(output=say * dependence.output)
-        shape = words.ids.shape[1], resolved(settings.samples)
+        shape = words.ids.shape[1], config.samples
         noise = jax.vmap(lambda key: sampling.uniform(key, *shape).T)(draw_keys)
         return self.draw(say * scores, dependence, words, noise)
 
     def _at_rate(self, scores: Array, words: Words) -> Array:
         return jax.vmap(masks.top_fraction, (0, 0, None))(
-            scores, words.mask, resolved(self.settings.selection_rate)
+            scores, words.mask, resolved(self.config.selection_rate)
         )
 
     def _choice_logits(
         self, scores: Array, dependence: Dependence | None, words: Words, noise: Gates
     ) -> Gates:
-        logits, pull, rate = scores[..., 0], 0.0, self.settings.selection_rate
+        logits, pull, rate = scores[..., 0], 0.0, self.config.selection_rate
         if rate is not None:
             logits, pull = (
                 jax.vmap(masks.shift_to_rate, (0, 0, None))(logits, words.mask, rate),
@@ -178,7 +178,7 @@ class Rationale:
             "running_mean": running_mean,
             "leave_one_out": sampling.leave_one_out(cost, running_mean),
         }
-        return sampling.reinforce(cost, log_prob, baselines[self.settings.cost_baseline])
+        return sampling.reinforce(cost, log_prob, baselines[self.config.cost_baseline])
 
 
 class HardKumaRationale(Rationale):
@@ -197,13 +197,13 @@ class HardKumaRationale(Rationale):
         self, scores: Array, dependence: Dependence | None, words: Words
     ) -> Float[Array, "batch words"]:
         gates = self._gates(scores, words)
-        if self.settings.selection_rate is None:
+        if self.config.selection_rate is None:
             return gates.likeliest() * words.mask
         # To meet the rate, some gates must open whose likeliest value is 0.
         return self._at_rate(scores[..., 0], words) * gates.open_median()
 
     def _gates(self, scores: Float[Array, "batch words 2"], words: Words) -> HardKuma:
-        if (rate := self.settings.selection_rate) is None:
+        if (rate := self.config.selection_rate) is None:
             return HardKuma.from_scores(scores)
         logits = jax.vmap(masks.shift_to_rate, (0, 0, None))(scores[..., 0], words.mask, rate)
         return HardKuma.opening_with(jax.nn.sigmoid(logits), scores[..., 1])

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from educe_jax.config.settings import Settings
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Words
 from educe_jax.models.rationales import masks
+from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.generators import DEPENDENT_SIZE, Dependence
 
 
@@ -39,21 +39,20 @@ class Stacked(nn.Module):
 class Network(nn.Module):
     """With no `labels`, the predictor gives a text's unit vector for retrieval."""
 
-    settings: Settings
+    config: RationaleConfig
     labels: int
 
     def setup(self) -> None:
-        settings = self.settings
-        assert settings.encoder
-        self.encoder = text.encoder(settings.encoder, settings.hidden_size)
-        self.scorer = text.dense(2 if settings.model == "hardkuma" else 1, "scorer")
-        cell = "lstm" if settings.encoder == "lstm" else "rcnn"
-        self.predictor = Stacked(cell, settings.hidden_size, 2 if self.labels else 1)
+        config = self.config
+        self.encoder = text.encoder(config.encoder, config.hidden_size)
+        self.scorer = text.dense(2 if config.soft_gates else 1, "scorer")
+        cell = "lstm" if config.encoder == "lstm" else "rcnn"
+        self.predictor = Stacked(cell, config.hidden_size, 2 if self.labels else 1)
         self.output = text.output_layer(self.labels)
 
     def __call__(self, words: Words) -> Array:
         """Touches every parameter, for `init`."""
-        if self.settings.selection_rate != 1:
+        if self.config.selection_rate != 1:
             self.generate(words)
         return self.read(words)
 
@@ -61,11 +60,11 @@ class Network(nn.Module):
     def generate(
         self, words: Words, keys: PRNGKeyArray | None = None
     ) -> tuple[Float[Array, "batch words scores"], Dependence | None]:
-        states = text.drop_features(keys, self.encoder(words), self.settings.dropout)
+        states = text.drop_features(keys, self.encoder(words), self.config.dropout)
         scores = jax.vmap(masks.moving_average, (0, 0, None))(
-            self.scorer(states), words.mask, self.settings.score_window
+            self.scorer(states), words.mask, self.config.score_window
         )
-        if self.settings.generator == "independent" or self.settings.model == "hardkuma":
+        if self.config.generator == "independent" or self.config.soft_gates:
             return scores, None
         layer = text.Recurrent("rcnn", DEPENDENT_SIZE, states.shape[-1] + 1, name="dependence")
         output = self.param("dependence_output", text.uniform(0.05), (DEPENDENT_SIZE,))
@@ -81,26 +80,22 @@ class Network(nn.Module):
     ) -> Float[Array, "batch samples outputs"]:
         """Reads each selection's words alone, scaled by their gates."""
         batch, samples, width = gates.shape
-        rate = self.settings.selection_rate
+        rate = self.config.selection_rate
         # Room for twice the rate, which only a stray sample in training can exceed.
         room = width if rate is None else min(width, math.ceil(2 * rate * width) + 4)
         gates = gates.reshape(-1, width)
         positions, lengths = jax.vmap(masks.gather_selected, (0, None))(gates > 0, room)
         ids = jnp.take_along_axis(words.ids.repeat(samples, axis=0), positions, axis=1)
-        scales = (
-            jnp.take_along_axis(gates, positions, axis=1)
-            if self.settings.model == "hardkuma"
-            else None
-        )
+        scales = jnp.take_along_axis(gates, positions, axis=1) if self.config.soft_gates else None
         keys = None if keys is None else keys.repeat(samples)
         return self.read(Words(words.table, ids, lengths, scales), keys).reshape(batch, samples, -1)
 
     def read(self, words: Words, keys: PRNGKeyArray | None = None) -> Float[Array, "batch outputs"]:
-        if self.settings.share_encoder:
+        if self.config.share_encoder:
             features = text.max_pool(self.encoder(words), words.mask)
         else:
             features = self.predictor(words)
-        features = text.drop_features(keys, features, self.settings.dropout)
+        features = text.drop_features(keys, features, self.config.dropout)
         if self.labels:
             return self.output(features)
         return features * jax.lax.rsqrt(jnp.sum(features**2, axis=-1, keepdims=True) + 1e-8)

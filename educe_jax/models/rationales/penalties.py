@@ -5,8 +5,8 @@ import dataclasses
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from educe_jax.config.settings import Settings
 from educe_jax.models.interface import Batch, Scalar, State
+from educe_jax.models.rationales.config import RationaleConfig
 
 # The number of words selected, and of transitions between selected and not.
 Counts = Float[Array, "... 2"]
@@ -20,7 +20,7 @@ _FIRST, _LEAST, _MOST = 0.1, 0.01, 10.0
 
 @dataclasses.dataclass(frozen=True)
 class Penalties:
-    settings: Settings
+    config: RationaleConfig
 
     def init(self) -> State:
         return {
@@ -32,13 +32,11 @@ class Penalties:
 
     def raw(self, counts: Counts) -> Float[Array, "..."]:
         """l1 * sum z_t + l2 * sum |z_t - z_(t-1)|, unless there is a selection rate."""
-        weights = self.settings.sparsity_weight or 0, self.settings.coherence_weight
-        return jnp.sum(counts * jnp.array(weights), axis=-1) * (
-            self.settings.selection_rate is None
-        )
+        weights = self.config.sparsity_weight or 0, self.config.coherence_weight
+        return jnp.sum(counts * jnp.array(weights), axis=-1) * (self.config.selection_rate is None)
 
     def __call__(self, state: State, counts: Counts, length: Array) -> Float[Array, "..."]:
-        if self.settings.selection_rate is None:
+        if self.config.selection_rate is None:
             return self.raw(counts)
         excess = self._excess(counts, length)
         weights = state["multipliers"] * state["task_loss"]
@@ -57,7 +55,7 @@ class Penalties:
         """Multipliers follow the earlier averages, which keeps the update linear in the batch."""
         latest = {"task_loss": task_loss, "cost": cost}
         multipliers = state["multipliers"]
-        if self.settings.selection_rate is not None:
+        if self.config.selection_rate is not None:
             latest["excess"] = self._excess(counts, lengths) * (lengths > 0)[:, None]
             off_rate, too_broken = state["excess"] / self._targets()
             push = jnp.stack([jnp.abs(off_rate) - _TOLERANCE, too_broken * strength])
@@ -71,9 +69,9 @@ class Penalties:
         return {**state, **averages, "multipliers": multipliers}
 
     def _targets(self) -> Float[Array, " 2"]:
-        rate = self.settings.selection_rate
+        rate = self.config.selection_rate
         assert rate is not None
-        return jnp.array([rate, 2 * rate / self.settings.span_length])
+        return jnp.array([rate, 2 * rate / self.config.span_length])
 
     def _excess(self, counts: Counts, length: Array) -> Counts:
         return counts / jnp.maximum(length, 1)[..., None] - self._targets()

@@ -11,6 +11,7 @@ from jax.flatten_util import ravel_pytree
 from educe_jax.config.settings import Settings
 from educe_jax.models.interface import Batch, Words
 from educe_jax.models.rationales import generators, masks
+from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.hardkuma import HardKuma
 from educe_jax.models.rationales.model import Rationale
 from educe_jax.models.rationales.retrieval import hinge_loss
@@ -31,7 +32,10 @@ def full_precision():
 def random_model(**changes):
     penalties = {"sparsity_weight": L1, "coherence_weight": L2, "warmup": 0}
     settings = Settings(model="rationale", encoder="rcnn", hidden_size=2, **penalties, **changes)
-    model, rng = Rationale(settings, TASKS["regression"], 1), np.random.default_rng(1)
+    model, rng = (
+        Rationale(RationaleConfig.of(settings), TASKS["regression"], 1),
+        np.random.default_rng(1),
+    )
     shapes = jax.eval_shape(model.init, jax.random.key(0), WORDS, np.zeros(1))
     return model, *jax.tree.map(lambda leaf: rng.normal(0, 0.6, leaf.shape).astype("f"), shapes)
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.config.settings import Settings
+from educe_jax.models.baseline.config import BaselineConfig
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import (
     Batch,
@@ -24,16 +24,15 @@ from educe_jax.tasks import Task
 
 
 class FullText(nn.Module):
-    settings: Settings
+    config: BaselineConfig
     labels: int
 
     @nn.compact
     def __call__(
         self, words: Words, keys: PRNGKeyArray | None = None
     ) -> Float[Array, "batch labels"]:
-        assert self.settings.encoder, "unresolved settings"
-        states = text.encoder(self.settings.encoder, self.settings.hidden_size)(words)
-        pooled = text.drop_features(keys, text.max_pool(states, words.mask), self.settings.dropout)
+        states = text.encoder(self.config.encoder, self.config.hidden_size)(words)
+        pooled = text.drop_features(keys, text.max_pool(states, words.mask), self.config.dropout)
         return text.output_layer(self.labels)(pooled)
 
 
@@ -41,7 +40,7 @@ class FullText(nn.Module):
 class Baseline:
     """Implements `interface.Model`, for any network that maps words straight to logits."""
 
-    settings: Settings
+    config: BaselineConfig
     task: Task
     labels: int
     schedule: Schedule = Schedule()
@@ -49,7 +48,7 @@ class Baseline:
 
     @property
     def network(self) -> nn.Module:
-        return FullText(self.settings, self.labels)
+        return FullText(self.config, self.labels)
 
     def init(
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]

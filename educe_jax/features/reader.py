@@ -1,0 +1,88 @@
+"""What every reader does: it turns raw inputs, texts or paths of photos, into rows of vectors."""
+
+import abc
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from educe_jax.config.settings import Settings
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Concepts
+from educe_jax.tasks import Targets
+
+logger = logging.getLogger(__name__)
+
+Ranges = list[tuple[int, int]]  # Half-open, in characters of the untouched text.
+Place = dict[str, Any]  # An excerpt or a box, as a record has it.
+
+
+class TrainingInputs(NamedTuple):
+    reader: "Reader"
+    encoded: Encoded
+    settings: Settings  # With those of the reader resolved.
+    facts: dict[str, Any]  # For metrics.json.
+    hashes: dict[str, str]  # Of nothing whose rounding differs between machines.
+
+
+class Reader(abc.ABC):
+    @classmethod
+    @abc.abstractmethod
+    def for_training(
+        cls, inputs: Sequence[str], targets: Targets, settings: Settings
+    ) -> TrainingInputs:
+        """Builds the reader that suits these inputs, and encodes them."""
+
+    @classmethod
+    @abc.abstractmethod
+    def restore(cls, folder: Path, settings: Settings) -> Self:
+        """The inverse of `save`."""
+
+    @abc.abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abc.abstractmethod
+    def encode(self, inputs: Sequence[str]) -> Encoded: ...
+
+    @abc.abstractmethod
+    def places(self, inputs: Sequence[str], found: Concepts) -> Iterator[list[Place]]:
+        """For each input, where each concept looked."""
+
+    def pretrained(self, encoded: Encoded) -> Encoded:
+        """The same inputs, without any part of their vectors that was fitted to the labels."""
+        return encoded
+
+
+class TextReader(Reader):
+    """A reader whose units are stretches of text."""
+
+    @abc.abstractmethod
+    def spans(self, texts: Sequence[str]) -> list[Ranges]:
+        """The range of each unit that `encode` keeps."""
+
+    def places(self, inputs: Sequence[str], found: Concepts) -> Iterator[list[Place]]:
+        return map(excerpts, inputs, concept_ranges(self.spans(inputs), found))
+
+
+def concept_ranges(spans: Sequence[Ranges], concepts: Concepts) -> list[Ranges]:
+    """Each text's range for each concept, given the ranges of its units."""
+    return [
+        [
+            (units[first][0], units[last - 1][1]) if last > first else (0, 0)
+            for first, last in zip(start, stop, strict=True)
+        ]
+        for units, start, stop in zip(
+            spans, concepts.start.tolist(), concepts.stop.tolist(), strict=True
+        )
+    ]
+
+
+def excerpts(text: str, ranges: Ranges) -> list[Place]:
+    return [{"excerpt": text[start:end], "start": start, "end": end} for start, end in ranges]
+
+
+def warn_of_cuts(cut: int, total: int, split: str) -> None:
+    if cut:
+        logger.warning(
+            "%d of %d %s texts were cut at the length limit, --max_words.", cut, total, split
+        )

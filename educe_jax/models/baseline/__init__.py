@@ -1,0 +1,1 @@
+"""The black box that reads the full text."""

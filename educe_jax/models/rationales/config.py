@@ -1,0 +1,56 @@
+"""The rationale models' settings, and their defaults."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+from educe_jax.config.defaults import SELECTION_RATE, Shape
+from educe_jax.config.settings import Settings
+from educe_jax.models.baseline.config import BaselineConfig
+from educe_jax.models.configs import Config
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RationaleConfig(Config):
+    soft_gates: ClassVar[bool] = False  # Whether a gate can lie between 0 and 1.
+
+    encoder: str
+    hidden_size: int
+    dropout: float
+    samples: int
+    warmup: float
+    ramp: float
+    selection_rate: float | None
+    span_length: float
+    score_window: int
+    sparsity_weight: float | None
+    coherence_weight: float
+    generator: str
+    share_encoder: bool
+    cost_baseline: str
+
+    @classmethod
+    def suggest(cls, settings: Settings, shape: Shape) -> dict[str, Any]:
+        return {
+            "encoder": "convolution",
+            "samples": 1 if cls.soft_gates else 4,
+            "selection_rate": SELECTION_RATE if settings.sparsity_weight is None else None,
+        }
+
+    def idle(self) -> set[str]:
+        return {"span_length"} if self.selection_rate is None else set()
+
+
+class HardKumaConfig(RationaleConfig):
+    soft_gates = True
+
+    def idle(self) -> set[str]:
+        return super().idle() | {"generator", "cost_baseline"}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AttentionConfig(BaselineConfig):
+    selection_rate: float
+
+    @classmethod
+    def suggest(cls, settings: Settings, shape: Shape) -> dict[str, Any]:
+        return {"encoder": "convolution", "selection_rate": SELECTION_RATE}
