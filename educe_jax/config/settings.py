@@ -7,10 +7,11 @@ from educe_jax.errors import UserError
 
 MAX_CONCEPTS = 512
 MAX_WORDS = 16_384
-# The settings of the shared loop, which apply to every kind of model.
+# The settings of the shared loop and what follows it, which apply to every kind of model.
 TRAINING_SETTINGS = (
     *("epochs", "patience", "batch_size", "learning_rate", "head_learning_rate", "cosine_decay"),
     *("weight_decay", "clip_norm", "balance_classes", "steps_per_dispatch", "precision"),
+    *("calibrate", "target_accuracy"),
 )
 
 
@@ -43,6 +44,9 @@ class Settings(Options):
         None, "Texts are cut after this many words.", low=1, high=MAX_WORDS
     )
     ignore_words: str = option("", "Words that the model never sees, separated by commas.")
+    normalise_text: bool | None = option(
+        None, "Read through HTML, entities, soft hyphens and the like. Unset: on."
+    )
 
     # Encoder
     encoder: str | None = option(
@@ -142,6 +146,14 @@ class Settings(Options):
         None,
         "Of matrix products in training. Unset: float32 on a CPU, bfloat16 elsewhere.",
         choices=("float32", "bfloat16"),
+    )
+
+    # Putting a model to work
+    calibrate: bool | None = option(
+        None, "Make probabilities honest, on held-out rows. Unset: on for prototypes only."
+    )
+    target_accuracy: float | None = option(
+        None, "Mark doubtful texts for review, so that the rest reach this accuracy.", low=0, high=1
     )
 
     @property

@@ -22,11 +22,13 @@ from educe_jax.tasks import Task
 
 logger = logging.getLogger(__name__)
 
+_OF_TEXT = ("vectors", "max_words", "ignore_words", "normalise_text")
+
 
 class Units(enum.Enum):
     """What an input is cut into. Each value lists the settings of that step."""
 
-    WORDS = ("vectors", "tune_vectors", "vector_scale", "max_words", "ignore_words", "word_dropout")
+    WORDS = (*_OF_TEXT, "tune_vectors", "vector_scale", "word_dropout")
     REGIONS = ("backbone", "word_dropout")
 
 
@@ -51,6 +53,7 @@ class Kind:
     grounds: Grounds
     text_units: Units = Units.WORDS
     accepts_photos: bool = False
+    calibrates: bool = False  # Unless --calibrate says otherwise.
 
 
 KINDS = {
