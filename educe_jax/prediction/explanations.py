@@ -95,6 +95,10 @@ def _concept_columns(
     labels, names = predictor.labels, predictor.concept_names
     base, nothing = by_label(labels, np.stack([predictor.base, np.zeros(len(labels))]))
     weights = by_label(labels, predictor.weights)
+    leanings = [
+        {"leaning": note["leaning"]} if "leaning" in note else {}
+        for note in predictor.concept_notes or [{}] * len(names)
+    ]
     columns: dict[str, Any] = {
         "base": [base] * len(inputs),
         "concepts": [
@@ -102,6 +106,7 @@ def _concept_columns(
                 {
                     "id": c,
                     "name": names[c],
+                    **leanings[c],
                     "present": on,
                     **place,
                     "contribution": weights[c] if on else nothing,

@@ -27,6 +27,7 @@ class Predictor:
     thresholds: The logit above which each label applies. They matter to multi-label tasks.
     concept_names: Empty unless the model has concepts.
     label_values: The labels in the type that a Python program gave them, such as integers.
+    concept_notes: What else is known of each concept, such as its leaning, as JSON. Or empty.
     """
 
     settings: Settings
@@ -39,6 +40,7 @@ class Predictor:
     thresholds: PerLabel
     concept_names: tuple[str, ...] = ()
     label_values: tuple[str | int | float | bool, ...] = ()
+    concept_notes: tuple[dict[str, Any], ...] = ()
 
     @property
     def task(self) -> Task:
@@ -51,6 +53,12 @@ class Predictor:
     @property
     def has_concepts(self) -> bool:
         return self.kind.grounds is Grounds.CONCEPTS
+
+    @property
+    def for_validation(self) -> "Predictor":
+        """The predictor that has not learnt from the validation rows, and so may score them."""
+        reader = getattr(self.reader, "without_validation", lambda: None)()
+        return self if reader is None else dataclasses.replace(self, reader=reader)
 
     @functools.cached_property
     def model(self) -> Model:

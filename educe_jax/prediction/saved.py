@@ -12,13 +12,12 @@ from flax import traverse_util
 
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError, require_readable
-from educe_jax.features import photo_reader, tuning
 from educe_jax.features.readers import reader_class
 from educe_jax.files import storage
 from educe_jax.models import kinds
 from educe_jax.prediction.predictor import Predictor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _PARAMETERS = "parameters.safetensors"
 _PER_LABEL = ("offset", "scale", "thresholds")
@@ -38,6 +37,7 @@ def save(predictor: Predictor, path: storage.Location) -> None:
             "labels": predictor.labels,
             "label_values": predictor.label_values,
             "concept_names": predictor.concept_names,
+            "concept_notes": predictor.concept_notes,
             **{name: getattr(predictor, name).tolist() for name in _PER_LABEL},
             "settings": dataclasses.asdict(predictor.settings),
             "sha256": {file.name: _digest(file) for file in sorted(folder.iterdir())},
@@ -63,6 +63,15 @@ def load(path: storage.Location) -> Predictor:
             raise UserError(f"The model {path} is damaged: {error!r}.") from error
 
 
+def own_files(path: storage.Location) -> set[str]:
+    """The names of the files that `save` wrote in this folder. None, if it holds no model."""
+    try:
+        manifest = json.loads((storage.absolute(path) / MANIFEST).read_bytes())
+        return {MANIFEST, *manifest["sha256"]} if "format_version" in manifest else set()
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
 def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     for name, digest in manifest["sha256"].items():
         if _digest(folder / Path(name).name) != digest:
@@ -84,26 +93,16 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
         raise ValueError("its labels or concept names do not match its weights")
     reader = reader_class(settings).restore(folder, settings)
     task, values = manifest["task"], tuple(manifest["label_values"])
+    notes = tuple(manifest.get("concept_notes", ()))  # Format 1 has none.
     return Predictor(
-        settings, task, labels, reader, params, offset, scale, thresholds, names, values
+        settings, task, labels, reader, params, offset, scale, thresholds, names, values, notes
     )
 
 
 def _require_replaceable(path: storage.Location) -> None:
-    target = storage.absolute(path)
-    ours = (
-        MANIFEST,
-        "tokenizer.json",
-        "words.json",
-        _PARAMETERS,
-        "vectors.safetensors",
-        "backbone.safetensors",
-        photo_reader.FILE,
-        *tuning.FILES,
-    )
+    target, ours = storage.absolute(path), {*own_files(path), ".DS_Store"}
     if target.exists() and (
-        not target.is_dir()
-        or any(file.name not in (*ours, ".DS_Store") for file in target.iterdir())
+        not target.is_dir() or any(file.name not in ours for file in target.iterdir())
     ):
         raise UserError(f"{path} holds something other than a saved model. Choose another folder.")
 
