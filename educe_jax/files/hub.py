@@ -1,27 +1,76 @@
-"""Files of pretrained models, by Hugging Face name or from a local folder."""
+"""Files of pretrained models, from a local folder or by Hugging Face name, as `name[@revision]`."""
 
+import re
 from pathlib import Path
 
 import huggingface_hub
+from huggingface_hub import constants, errors
 
 from educe_jax.errors import UserError
+from educe_jax.files.cache import cache_dir
 
 
 def fetch(model: str, filename: str) -> Path:
     """The path of one of a model's files, downloaded once into the hub's cache."""
-    if Path(model).is_dir():
-        if not (path := Path(model, filename)).is_file():
-            raise UserError(f"The model folder {model} has no {filename}.")
+    if path := _locate(model, filename):
         return path
-    cached = huggingface_hub.try_to_load_from_cache
+    if Path(model).is_dir():
+        raise UserError(f"The model folder {model} has no {filename}.")
+    raise _not_fetched(model, filename, "not found")
+
+
+def find(model: str, filename: str) -> Path | None:
+    """Like `fetch`, but None if the model has no such file. A failed connection is an error."""
+    if (note := _note_of_absence(model, filename)) and note.exists():
+        return None
+    path = _locate(model, filename)
+    if not path and (note := _note_of_absence(model, filename)):
+        note.touch()
+    return path
+
+
+def revision(model: str) -> str | None:
+    """The commit that the model's files come from. None for a local path, or before any fetch."""
+    if Path(model).exists():
+        return None
+    name, _, asked = model.partition("@")
+    if re.fullmatch("[0-9a-f]{40}", asked):
+        return asked
+    cached = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    reference = cached / "refs" / (asked or "main")
+    return reference.read_text().strip() if reference.is_file() else None
+
+
+def _locate(model: str, filename: str) -> Path | None:
+    if Path(model).is_dir():
+        return path if (path := Path(model, filename)).is_file() else None
+    name, _, asked = model.partition("@")
     try:
-        known = cached(model, filename)
-        return Path(
-            known if isinstance(known, str) else huggingface_hub.hf_hub_download(model, filename)
-        )
+        # All files come from the commit of the first, even if its branch has moved on since.
+        commit = revision(model) or asked or None
+        known = huggingface_hub.try_to_load_from_cache(name, filename, revision=commit)
+        if isinstance(known, str):
+            return Path(known)
+        return Path(huggingface_hub.hf_hub_download(name, filename, revision=commit))
+    except errors.RemoteEntryNotFoundError:
+        return None
     except Exception as error:  # The client raises its own, its HTTP library's and the system's.
-        raise UserError(
-            f"{model} is not a file or folder here, and its {filename} could not be fetched from "
-            f"the Hugging Face hub ({type(error).__name__}). Check the name and the network, or "
-            "give a folder that holds the model's files."
-        ) from error
+        # A mirror answers with a bare 404, which the client reports as a failed connection.
+        answer = error.__cause__
+        if type(answer) is errors.HfHubHTTPError and answer.response.status_code == 404:
+            return None
+        raise _not_fetched(model, filename, type(error).__name__) from error
+
+
+def _note_of_absence(model: str, filename: str) -> Path | None:
+    """An empty file, by which a later run knows without the network that a commit lacks a file."""
+    commit = revision(model)
+    return cache_dir("absent") / f"{commit}-{filename.replace('/', '--')}" if commit else None
+
+
+def _not_fetched(model: str, filename: str, cause: str) -> UserError:
+    return UserError(
+        f"{model} is not a file or folder here, and its {filename} could not be fetched from the "
+        f"Hugging Face hub ({cause}). Check the name and the network, or give a folder that holds "
+        "the model's files."
+    )
