@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from jaxtyping import Int, Real
+from jaxtyping import Float, Int, Real
 
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]
@@ -18,18 +18,21 @@ class Examples:
         inputs: Untouched texts, or paths of photos.
         targets: One-hot or multi-hot rows (uint8), or values in the user's units (float64).
         annotations: Human marks on each text. They are for evaluation only.
+        weights: How much each example counts in training. None: all alike.
     """
 
     inputs: Sequence[str]
     targets: Real[np.ndarray, "examples labels"]
     annotations: Sequence[Annotation] | None = None
+    weights: Float[np.ndarray, " examples"] | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def take(self, rows: Int[np.ndarray, " rows"]) -> "Examples":
         marks = None if self.annotations is None else [self.annotations[row] for row in rows]
-        return Examples([self.inputs[row] for row in rows], self.targets[rows], marks)
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples([self.inputs[row] for row in rows], self.targets[rows], marks, weights)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Corpus:
     Attributes:
         task: `classes`, `multilabel`, `regression`, or `ratings` (regression within 0 to 1).
         labels: The name of each column of the targets.
+        validation_was_held_out: Whether the validation rows were split off the user's own
+            training rows, so that a final model may learn from them too.
     """
 
     task: str
@@ -46,6 +51,7 @@ class Corpus:
     train: Examples
     validation: Examples
     test: Examples | None = None
+    validation_was_held_out: bool = False
 
     def held_out(self) -> dict[str, Examples]:
         """The validation split and then, if there is one, the test split."""

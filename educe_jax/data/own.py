@@ -81,7 +81,7 @@ def load_corpus(options: FileOptions) -> Corpus:
         _report_overlap(options.test_file, test, train)
     if not options.validation_file:
         train, validation = splits.hold_out(train, validation_size(len(train)))
-    return Corpus(task, labels, train, validation, test)
+    return Corpus(task, labels, train, validation, test, not options.validation_file)
 
 
 def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[str]) -> Examples:

@@ -116,7 +116,7 @@ def load_corpus(
     else:
         validation = load_examples(validation_folder, labels)
     test = None if test_folder is None else load_examples(test_folder, labels)
-    return Corpus("classes", labels, train, validation, test)
+    return Corpus("classes", labels, train, validation, test, validation_folder is None)
 
 
 @contextlib.contextmanager

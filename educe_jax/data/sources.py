@@ -36,9 +36,10 @@ class DataOptions(own.FileOptions):
 
 def load_corpus(options: DataOptions, seed: int, are_photos: bool = False) -> Corpus:
     corpus = _load_photos(options) if are_photos else _load_texts(options)
-    return dataclasses.replace(
-        corpus, train=splits.subset(corpus.train, options.max_train_examples, seed)
-    )
+    train = splits.subset(corpus.train, options.max_train_examples, seed)
+    if len(train) == len(corpus.train):
+        return corpus
+    return dataclasses.replace(corpus, train=train, validation_was_held_out=False)
 
 
 def load_examples(

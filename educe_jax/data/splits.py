@@ -1,30 +1,56 @@
-"""Seeded subsets and splits. Real files come sorted by label, so each one shuffles first."""
+"""Seeded subsets, splits and folds. Real files come sorted by label, so each one shuffles first."""
+
+import contextlib
+import contextvars
+import logging
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Int
 
+from educe_jax.data import copies
+from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
+from educe_jax.tasks import Targets
+
+logger = logging.getLogger(__name__)
+
+_FEWEST_GROUPS = 5
+_FIRST_RELEASE = contextvars.ContextVar("first_release", default=False)
+
+
+@contextlib.contextmanager
+def as_first_released(wanted: bool = True) -> Iterator[None]:
+    """Within it, data splits and folds as in version 0.1, so that a run begun then can go on.
+
+    That version kept only exact repeats on one side of a split, and nothing together in folds.
+    """
+    token = _FIRST_RELEASE.set(wanted)
+    try:
+        yield
+    finally:
+        _FIRST_RELEASE.reset(token)
+
+
+def is_as_first_released() -> bool:
+    return _FIRST_RELEASE.get()
 
 
 def subset(examples: Examples, size: int | None, seed: int) -> Examples:
     """At most `size` examples, with the labels in proportion."""
     if size is None or size >= len(examples):
         return examples
-    return examples.take(np.sort(_stratified_order(_strata(examples), seed)[:size]))
+    return examples.take(np.sort(_stratified_order(_strata(examples.targets), seed)[:size]))
 
 
 def hold_out(examples: Examples, size: int, seed: int = 0) -> tuple[Examples, Examples]:
-    """Splits into (training, about `size` held out), stratified, with equal texts on one side."""
-    _, first_copy, group = np.unique(
-        np.array([_identity(text) for text in examples.inputs], object),
-        return_index=True,
-        return_inverse=True,
-    )
-    strata = _strata(examples)[first_copy]
-    order = _stratified_order(strata, seed)
-    # The first text of each label stays behind, so that no label is missing from training.
-    order = np.delete(order, np.unique(strata[order], return_index=True)[1])
+    """Splits into (training, about `size` held out), stratified, with near copies on one side."""
+    strata = _strata(examples.targets)
+    if is_as_first_released():
+        order, group = _first_released_candidates(examples.inputs, strata, seed)
+    else:
+        order, group = _candidates(examples.inputs, strata, size, seed)
     if not len(order):
         raise UserError(
             "There are too few different examples to hold some out for validation: "
@@ -35,19 +61,88 @@ def hold_out(examples: Examples, size: int, seed: int = 0) -> tuple[Examples, Ex
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
 
 
-def overlap(examples: Examples, others: Examples) -> int:
-    """How many of `examples` also stand in `others`."""
-    known = {_identity(text) for text in others.inputs}
-    return sum(_identity(text) in known for text in examples.inputs)
+def folds(
+    texts: Sequence[str], count: int, seed: int = 0, targets: Targets | None = None
+) -> Int[np.ndarray, " texts"]:
+    """Each text's fold, below `count`, with near copies together. `targets` stratify them.
+
+    A fold is empty only if there are fewer different texts than folds.
+    """
+    return folds_of(groups(texts, targets), count, seed, targets)
 
 
-def _identity(text: str) -> str:
-    return " ".join(text.casefold().split())
+def groups(texts: Sequence[str], targets: Targets | None = None) -> Groups:
+    """Equal numbers for texts that belong in one fold, counting up from 0 as they appear."""
+    if is_as_first_released():
+        return np.arange(len(texts))
+    found = copies.near(texts)
+    if _are_too_few(found, np.zeros(1, int) if targets is None else _strata(targets)):
+        found = copies.exact(texts)
+    return copies.in_order_of_appearance(found)
 
 
-def _strata(examples: Examples) -> Int[np.ndarray, " examples"]:
+def folds_of(
+    group: Groups, count: int, seed: int = 0, targets: Targets | None = None
+) -> Int[np.ndarray, " texts"]:
+    first = np.unique(group, return_index=True)[1]
+    turn = np.random.default_rng(seed).permutation(len(first))
+    if targets is not None:
+        turn = np.argsort(np.lexsort((turn, _strata(targets)[first])))
+    return turn[group] % count
+
+
+def overlap(examples: Examples, others: Examples, near: bool = False) -> int:
+    """How many of `examples` also stand in `others`, or, if `near`, have a near copy there."""
+    group = (copies.near if near else copies.exact)([*examples.inputs, *others.inputs])
+    return int(np.isin(group[: len(examples)], group[len(examples) :]).sum())
+
+
+def _candidates(
+    texts: Sequence[str], strata: Int[np.ndarray, " texts"], size: int, seed: int
+) -> tuple[Int[np.ndarray, " groups"], Groups]:
+    """The groups that may be held out, in the order in which to take them, and each text's."""
+    group = copies.near(texts)
+    order = _spare_groups(group, strata, seed)
+    if _are_too_few(group, strata) or not len(order):
+        repeats = copies.exact(texts)
+        if (repeats != group).any():
+            logger.warning(
+                "The texts are near copies of only %d, too few to keep them apart, so the "
+                "validation scores are optimistic.",
+                group.max() + 1,
+            )
+        group, order = repeats, _spare_groups(repeats, strata, seed)
+    rows = np.bincount(group)[order]
+    # A text with very many copies would rule the score, so it stays in training.
+    most = max(size / 10, 2 * np.median(rows)) if len(rows) else 0
+    return order[rows <= most], group
+
+
+def _first_released_candidates(
+    texts: Sequence[str], strata: Int[np.ndarray, " texts"], seed: int
+) -> tuple[Int[np.ndarray, " groups"], Groups]:
+    group = copies.exact(texts)
+    of_first_copy = strata[np.unique(group, return_index=True)[1]]
+    return _spare_groups(group, of_first_copy[group], seed), group
+
+
+def _spare_groups(
+    group: Groups, strata: Int[np.ndarray, " texts"], seed: int
+) -> Int[np.ndarray, " groups"]:
+    """The groups, shuffled, but for the first with each label: training must see every label."""
+    order = _stratified_order(strata[np.unique(group, return_index=True)[1]], seed)
+    rows = np.argsort(np.argsort(order)[group], kind="stable")
+    needed = group[rows[np.unique(strata[rows], return_index=True)[1]]]
+    return order[~np.isin(order, needed)]
+
+
+def _are_too_few(group: Groups, strata: Int[np.ndarray, " texts"]) -> bool:
+    """Whether the texts follow a handful of templates, or one for each label."""
+    return len(np.unique(group)) < max(_FEWEST_GROUPS, len(np.unique(strata)) + 1)
+
+
+def _strata(targets: Targets) -> Int[np.ndarray, " examples"]:
     """Each example's rarest label. Regression has a single stratum."""
-    targets = examples.targets
     if targets.dtype.kind == "f":
         return np.zeros(len(targets), int)
     rarest_first = np.argsort(targets.sum(0), kind="stable")

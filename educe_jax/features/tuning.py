@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy import sparse
 from scipy.sparse import linalg
 
+from educe_jax.data import copies, splits
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.vectors import NORM, Covered, Table, WordVectors
 from educe_jax.tasks import Targets
@@ -74,19 +75,21 @@ def tune(
     train: Encoded,
     targets: Targets,
     scale: float,
+    texts: Sequence[str] | None = None,
 ) -> tuple[TunedVectors, Encoded]:
     """Returns the tuned vectors, and the training texts with scores fitted on other folds only.
 
     Scores that had seen a text's label would look better in training than they ever are later,
-    and the model would learn to trust nothing else.
+    and the model would learn to trust nothing else. So near copies among `texts` share a fold.
     """
     counts, table = _weighted_counts(train), train.table.astype(np.float32)
     values = ((targets - targets.mean(0)) / _nonzero(targets.std(0))).astype(np.float32)
-    order = np.random.default_rng(0).permutation(len(train))
-    fold = order % FOLDS
+    group = np.arange(len(train)) if texts is None else splits.groups(texts, targets)
+    fold = splits.folds_of(group, FOLDS)
     # The best penalty is the ratio of noise to signal, which a sample shows as well as all texts.
-    sample = order[:_SAMPLE]
-    penalty = _best_penalty(counts[sample], table, values[sample])
+    sample = np.random.default_rng(0).permutation(len(train))[:_SAMPLE]
+    is_scored = copies.in_order_of_appearance(group[sample]) % FOLDS == 0
+    penalty = _best_penalty(counts[sample], table, values[sample], is_scored)
     full = ridge(counts, table, values, penalty)
     frequency = np.bincount(train.ids, minlength=len(table))
     # Together, a word's scores are about as long as its vector.
@@ -148,9 +151,11 @@ def ridge(counts: sparse.csr_array, table: Table, values: Targets, penalty: floa
     return unpacked(linalg.cg(system, goal, M=inverse, maxiter=_ITERATIONS)[0])
 
 
-def _best_penalty(counts: sparse.csr_array, table: Table, values: Targets) -> float:
+def _best_penalty(
+    counts: sparse.csr_array, table: Table, values: Targets, held: Bool[np.ndarray, " texts"]
+) -> float:
     """Lowers the penalty until the error on a held-out fold stops falling by 1%."""
-    held, used = np.arange(len(values)) % FOLDS == 0, np.unique(counts.indices)
+    used = np.unique(counts.indices)
     counts, table = counts[:, used], table[used]
     best, least, fitted = _PENALTIES[0], np.inf, counts[~held]
     for penalty in _PENALTIES:

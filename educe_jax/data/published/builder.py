@@ -19,6 +19,7 @@ from tensorflow_datasets.proto import tf_example_pb2
 from educe_jax.data.examples import Annotation, Corpus, Examples
 from educe_jax.data.published.files import sha256
 from educe_jax.data.published.source import Source
+from educe_jax.data.splits import is_as_first_released
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
 
@@ -97,7 +98,10 @@ def load(source: Source, paths: Sequence[Path]) -> Corpus:
 
 def _fingerprint(source: Source, paths: Sequence[Path]) -> str:
     """tfds caches by name and version alone, and would serve a subset as the full set."""
-    return hashlib.sha256(" ".join([*source.labels, *map(sha256, paths)]).encode()).hexdigest()[:16]
+    parts = [*source.labels, *map(sha256, paths)]
+    if not is_as_first_released():
+        parts.append("near copies together")
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
 def _parse_annotation(encoded: bytes) -> Annotation:
