@@ -2,13 +2,14 @@
 
 import ctypes
 import dataclasses
+import inspect
 import io
 import logging
 import os
 import platform
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,15 +20,16 @@ from educe_jax.config.options import Options, value_type
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
 from educe_jax.report.escaping import printable
+from experiments import usage
+from experiments.flagfiles import RECIPES as RECIPES
+from experiments.flagfiles import expand as expand
 
-RECIPES = Path(__file__).parent / "recipes"
 _DEFINERS = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,
 }
-_MAX_NESTING = 16
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
@@ -45,6 +47,9 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         main(*(from_flags(kind, flags.FLAGS) for kind in kinds))
 
     try:
+        if usage.ARGUMENTS.intersection(sys.argv[1:]):
+            print(help_text(main, kinds), flush=True)
+            return
         app.run(guarded, flags_parser=lambda argv: parse(argv, flags.FLAGS))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -52,6 +57,24 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         sys.exit(f"Error: {printable(str(error))}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def help_text(main: Callable[..., None], kinds: Sequence[type[Options]]) -> str:
+    module = sys.modules[main.__module__]
+    name = Path(inspect.getfile(module)).stem
+    return usage.text(name, module.__name__, module.__doc__ or "", kinds)
+
+
+def parse_options(
+    arguments: Sequence[str], *kinds: type[Options], known_only: bool = False
+) -> tuple[Any, ...]:
+    """An instance of each kind; with `known_only`, also a list of the arguments left over."""
+    values = flags.FlagValues()
+    for kind in kinds:
+        define_flags(kind, values)
+    _, *leftovers = parse(["", *arguments], values, known_only)
+    options = tuple(from_flags(kind, values) for kind in kinds)
+    return (*options, leftovers) if known_only else options
 
 
 def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
@@ -66,37 +89,15 @@ def from_flags(kind: type[AnyOptions], values: flags.FlagValues) -> AnyOptions:
     return kind(**{field.name: values[field.name].value for field in dataclasses.fields(kind)})
 
 
-def parse(argv: Sequence[str], values: flags.FlagValues) -> list[str]:
+def parse(argv: Sequence[str], values: flags.FlagValues, known_only: bool = False) -> list[str]:
     """Parses the flags, with recipes found by name from any folder."""
     try:
-        program, *leftovers = values([argv[0], *expand(argv[1:])])
+        program, *leftovers = values([argv[0], *expand(argv[1:])], known_only)
     except flags.Error as error:
-        raise UserError(f"{error} (--help lists the flags.)") from error
-    if leftovers:
+        raise UserError(f"{error} (--help lists the main flags, --helpfull all.)") from error
+    if leftovers and not known_only:
         raise UserError(f"Unexpected argument {leftovers[0]!r}. Flags take the form --name=value.")
-    return [program]
-
-
-def expand(arguments: Sequence[str], folder: Path = Path(), depth: int = 0) -> Iterator[str]:
-    """Replaces each --flagfile by its lines. absl's own would look in the current folder only."""
-    remaining = iter(arguments)
-    for argument in remaining:
-        flag, equals, name = argument.partition("=")
-        if flag not in ("--flagfile", "-flagfile"):
-            yield argument
-            continue
-        if depth == _MAX_NESTING:
-            raise UserError(f"The flagfile {name} includes itself.")
-        path = _find_flagfile(name if equals else next(remaining, ""), folder)
-        try:
-            lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
-        except UnicodeError as error:
-            raise UserError(f"The flagfile {path} must be saved as UTF-8.") from error
-        yield from expand(
-            [line for line in lines if line and not line.startswith(("#", "//"))],
-            path.parent,
-            depth + 1,
-        )
+    return [program, *leftovers]
 
 
 def recipe_name() -> str | None:
@@ -151,14 +152,6 @@ def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, 2)
-
-
-def _find_flagfile(name: str, folder: Path) -> Path:
-    for place in (folder, Path(), RECIPES):
-        if (path := place / Path(name).expanduser()).is_file():
-            return path
-    shipped = ", ".join(sorted(path.name for path in RECIPES.glob("*.flags")))
-    raise UserError(f"There is no flagfile {name!r}. The shipped recipes are: {shipped}.")
 
 
 class _Formatter(logging.Formatter):

@@ -1,0 +1,88 @@
+import importlib
+import inspect
+import re
+import sys
+import typing
+from pathlib import Path
+
+import pytest
+
+from educe_jax.config.settings import Settings
+from educe_jax.data.sources import DataOptions
+from educe_jax.errors import UserError
+from experiments import flagfiles, program
+
+PROGRAMS = sorted(
+    path.stem
+    for path in Path(program.__file__).parent.glob("*.py")
+    if "program.run(" in path.read_text("utf-8")
+)
+
+
+@pytest.fixture
+def expanded(tmp_path):
+    def expand(line):
+        (tmp_path / "mine.flags").write_text(f"# A comment\n{line}\n", "utf-8")
+        return list(flagfiles.expand([f"--flagfile={tmp_path / 'mine.flags'}"]))
+
+    return expand
+
+
+@pytest.mark.parametrize(
+    ("line", "argument"),
+    [
+        ('--train_file="plain.csv"', "--train_file=plain.csv"),
+        ("--train_file='my file.csv' # mine", "--train_file=my file.csv"),
+        ("--train_file=“plain.csv”", "--train_file=plain.csv"),
+        ('--seed_concepts="money: a, b; post: c"', "--seed_concepts=money: a, b; post: c"),
+        ("--epochs 3 \\", "--epochs=3"),
+        ("--epochs = 3  # Enough.", "--epochs=3"),
+        ("--overwrite # Careful.", "--overwrite"),
+        ('--ignore_words=""', "--ignore_words="),
+    ],
+)
+def test_a_line_copied_from_a_shell_means_what_it_did_there(expanded, line, argument):
+    assert expanded(line) == [argument]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--label_separator=#",
+        '--separator="',
+        '--text="Yes" or "no"',
+        "--text=It's my order # 12",
+        "--label_column=Ticket #",
+        r"--train_file=C:\data\new.csv",
+        "--train_flags=--epochs=1 --seed=2",
+    ],
+)
+def test_other_values_are_taken_as_they_stand(expanded, line):
+    assert expanded(line) == [line]
+
+
+def test_two_flags_on_a_line_are_refused(expanded):
+    with pytest.raises(UserError, match="Line 2 of .*several flags"):
+        expanded("--ignore_words=ap --epochs=3")
+
+
+def test_arguments_become_options():
+    arguments = ["--flagfile=agnews_fast.flags", "--seed=4", "--jobs=2"]
+    data, settings, others = program.parse_options(
+        arguments, DataOptions, Settings, known_only=True
+    )
+    assert (data.dataset, settings.seed, others) == ("agnews", 4, ["--jobs=2"])
+    with pytest.raises(UserError, match="jobs"):
+        program.parse_options(arguments, DataOptions, Settings)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_help_is_a_screen_with_an_example(name, monkeypatch, capsys):
+    main = importlib.import_module(f"experiments.{name}").main
+    kinds = [typing.get_type_hints(main)[given] for given in inspect.signature(main).parameters]
+    monkeypatch.setattr(sys, "argv", [name, "--help"])
+    monkeypatch.setattr(program, "define_flags", lambda *_: None)
+    program.run(main, *kinds)
+    printed = capsys.readouterr().out
+    assert f"\n  python -m experiments.{name} " in printed and "--helpfull" in printed
+    assert 1 <= len(re.findall(r"^  --\w+", printed, re.MULTILINE)) <= 16
