@@ -40,3 +40,18 @@ def predictor(planted_run):
     from educe_jax.prediction import saved
 
     return saved.load(planted_run / "model")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs a program's flag parsing and `main` in this process, and returns what it prints."""
+    from tests import programs
+
+    monkeypatch.setattr("experiments.program.tune_process", lambda *_: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run_program(name, *arguments):
+        programs.run(name, *arguments)
+        return capsys.readouterr().out
+
+    return run_program

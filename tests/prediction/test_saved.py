@@ -8,7 +8,7 @@ import pytest
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
 from educe_jax.prediction import saved
-from tests import planted, released
+from tests import planted
 
 FORMAT_1 = planted.ROOT / "tests" / "fixtures" / "format_1"
 
@@ -26,10 +26,13 @@ def test_a_model_of_format_1_gives_the_same_explanations():
         assert {name: explanation[name] for name in record} == record
 
 
-def test_a_checkpoint_of_format_1_resumes_to_the_same_model(tmp_path, monkeypatch, caplog):
+def test_a_checkpoint_of_format_1_resumes_to_the_same_model(run, tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "copy"))
+    flags = "--dataset=demo --vectors=vectors.txt --concepts=5 --hidden_size=4 --epochs=10"
+    flags += " --precision=float32 --head_learning_rate=0.05 --workdir=unfinished --noreport"
     with caplog.at_level("INFO", "educe_jax"):
-        resumed = released.train("unfinished").predictor
+        run("train", *flags.split())
+    resumed = saved.load("unfinished/model")
     assert "Resuming from step" in caplog.text
     np.testing.assert_allclose(resumed.weights, saved.load("model").weights, atol=0.02)
 
