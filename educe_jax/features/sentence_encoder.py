@@ -1,0 +1,147 @@
+"""Sentences to vectors, each sentence alone, on all devices.
+
+A sentence's own length fixes the shape of its batch, and a batch is filled up even for a single
+sentence. Rounding depends on the shape, so only thus is a vector the same in any company.
+"""
+
+import collections
+import functools
+import itertools
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import traverse_util
+from jaxtyping import Array, Float, Float16
+from tqdm import tqdm
+
+from educe_jax.features.sentence_cache import SentenceCache
+from educe_jax.features.sentence_models import SentenceModel, Spec
+from educe_jax.models.encoders import bert
+
+Vectors = Float16[np.ndarray, "sentences dimension"]
+Pieces = list[int]
+
+_WIDTHS = (8, 12, 16, 20, 24, 28, 32, 38, 48, 64, 96, 192)
+# On a CPU, larger batches gain under a tenth, and would make a single text wait.
+_PIECES_ON_CPU, _PIECES_ON_ACCELERATOR = 192, 8192
+_SENTENCES_AT_ONCE = 4096
+
+
+class SentenceEncoder:
+    """Looks vectors up in the cache first. With `remember`, it also stores them there."""
+
+    def __init__(
+        self, model: SentenceModel, precision: str | None = None, remember: bool = False
+    ) -> None:
+        self.model, self.precision = model, precision or quickest_precision()
+        self.dimension: int = model.tensors["table"].shape[1]
+        limit = model.spec.max_pieces
+        self._widths = [*(width for width in _WIDTHS if width < limit), limit]
+        backend = jax.default_backend()
+        self._pieces = _PIECES_ON_CPU if backend == "cpu" else _PIECES_ON_ACCELERATOR
+        self._cache = SentenceCache(f"{model.fingerprint}-{backend}-{self.precision}", remember)
+
+    def encode(self, sentences: Sequence[str]) -> Vectors:
+        row_of = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
+        distinct = list(row_of)
+        vectors = np.empty((len(distinct), self.dimension), np.float16)
+        missing = np.flatnonzero(~self._cache.fill(distinct, vectors))
+        with tqdm(None, "Encoding sentences", len(missing), False, delay=3, disable=None) as bar:
+            for start in range(0, len(missing), _SENTENCES_AT_ONCE):
+                rows = missing[start : start + _SENTENCES_AT_ONCE]
+                chunk = [distinct[row] for row in rows]
+                for done, computed in self._run(self.pieces(chunk)):
+                    vectors[rows[done]] = computed
+                    bar.update(len(done))
+                self._cache.store(chunk, vectors[rows])
+        return vectors[[row_of[sentence] for sentence in sentences]]
+
+    def pieces(self, sentences: Sequence[str], marks: bool = True) -> list[Pieces]:
+        """Token ids; with `marks`, between those that open and close a sentence."""
+        texts = [text.lower() for text in sentences] if self.model.spec.lower_case else sentences
+        found = self.model.tokenizer.encode_batch_fast(texts, add_special_tokens=marks)
+        return [encoding.ids for encoding in found]
+
+    def warm_up(self) -> None:
+        """Compiles every shape, for every device."""
+        for width, params in itertools.product(self._widths, self._params):
+            self._encode_batch([[0]], width, params)
+
+    def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
+        by_width = collections.defaultdict(list)
+        for row, bucket in enumerate(np.searchsorted(self._widths, list(map(len, pieces)))):
+            by_width[self._widths[bucket]].append(row)
+        batches = [
+            (rows[start : start + self._rows(width)], width)
+            for width, rows in by_width.items()
+            for start in range(0, len(rows), self._rows(width))
+        ]
+
+        def run(batch: tuple[list[int], int], params: Any) -> tuple[list[int], np.ndarray]:
+            rows, width = batch
+            return rows, self._encode_batch([pieces[row] for row in rows], width, params)
+
+        # A second thread prepares a batch while a device works, and keeps all cores busy.
+        with ThreadPoolExecutor(len(self._params) + 1) as pool:
+            yield from pool.map(run, batches, itertools.cycle(self._params))
+
+    def _rows(self, width: int) -> int:
+        return max(self._pieces // width, 1)
+
+    def _encode_batch(self, pieces: list[Pieces], width: int, params: Any) -> np.ndarray:
+        ids = np.full((self._rows(width), width), -1)
+        for row, own in zip(ids, pieces, strict=False):
+            row[: len(own)] = own
+        spec, mask = self.model.spec, ids >= 0
+        rows = self.model.tensors["table"][ids]
+        states, bias = _embed(spec, params["embeddings"], params.get("relative_bias"), rows)
+        for layer in range(spec.layers):
+            states = _layer(spec, params[str(layer)], states, mask, bias)
+        return np.asarray(_pool(spec, states, mask))[: len(pieces)]
+
+    @functools.cached_property
+    def _params(self) -> list[Any]:
+        """A copy for each device."""
+        typed = {
+            name: tensor.astype(jnp.dtype(self.precision if name.endswith("kernel") else "float32"))
+            for name, tensor in self.model.tensors.items()
+            if name != "table"
+        }
+        params = traverse_util.unflatten_dict(typed, sep="/")
+        return [jax.device_put(params, device) for device in jax.local_devices()]
+
+
+def quickest_precision() -> str:
+    """bfloat16 where the hardware has it. Elsewhere it is several times slower than float32."""
+    device = jax.local_devices()[0]
+    if device.platform != "cpu":
+        is_old_gpu = str(getattr(device, "compute_capability", "")).startswith(("5.", "6.", "7."))
+        return "float32" if is_old_gpu else "bfloat16"
+    features = Path("/proc/cpuinfo")
+    return "bfloat16" if features.exists() and "avx512_bf16" in features.read_text() else "float32"
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _embed(spec: Spec, params: Any, relative: Array | None, rows: Array) -> tuple[Any, Array | None]:
+    states = bert.Embeddings(spec.epsilon).apply({"params": params}, rows)
+    if relative is None:
+        return states, None
+    return states, relative[bert.relative_buckets(rows.shape[1], len(relative))].transpose(2, 0, 1)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _layer(spec: Spec, params: Any, states: Array, mask: Array, bias: Array | None) -> Any:
+    return bert.Layer(spec.heads, spec.epsilon).apply({"params": params}, states, mask, bias)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _pool(spec: Spec, states: Array, mask: Array) -> Float[Array, "batch hidden"]:
+    pooled = bert.pool(states, mask, spec.pooling)
+    if not spec.normalise:
+        return pooled
+    return pooled / jnp.maximum(jnp.linalg.norm(pooled, axis=1, keepdims=True), 1e-12)
