@@ -127,7 +127,9 @@ def quickest_precision() -> str:
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _embed(spec: Spec, params: Any, relative: Array | None, rows: Array) -> tuple[Any, Array | None]:
+def _embed(
+    spec: Spec, params: Any, relative: Array | None, rows: Array
+) -> tuple[Any, Array | None]:
     states = bert.Embeddings(spec.epsilon).apply({"params": params}, rows)
     if relative is None:
         return states, None
