@@ -131,9 +131,9 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         self, task: str, labels: Sequence[Any], train: Examples, validation: Examples | None
     ) -> Predictor:
         settings = Settings(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Settings)})
-        if validation is None:
+        if is_held_out := validation is None:
             train, validation = splits.hold_out(train, own.validation_size(len(train)))
-        corpus = Corpus(task, tuple(map(str, labels)), train, validation)
+        corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
         return fitting.fit(preparing.prepare(corpus, settings), loop.Hooks())[0]
 
     def _wrapping(self, predictor: Predictor) -> Self:

@@ -36,6 +36,10 @@ class Task(abc.ABC):
         """Probabilities, or predicted values."""
 
     @abc.abstractmethod
+    def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+        """On the host, the loss whose gradient is link(logits) - targets."""
+
+    @abc.abstractmethod
     def prior(self, targets: Targets) -> PerLabel:
         """The best logits for a model that reads nothing."""
 
@@ -90,6 +94,9 @@ class Classes(Labelling):
     def link(self, logits: Logits) -> Logits:
         return special.softmax(logits, axis=-1)
 
+    def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+        return special.logsumexp(logits, axis=1) - (logits * targets).sum(1)
+
     def prior(self, targets: Targets) -> PerLabel:
         log_counts = np.log(targets.sum(0) + 1.0)
         return log_counts - log_counts.mean()
@@ -114,6 +121,9 @@ class MultiLabel(Labelling):
     def link(self, logits: Logits) -> Logits:
         return special.expit(logits)
 
+    def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+        return _sigmoid_losses(logits, targets)
+
     def prior(self, targets: Targets) -> PerLabel:
         return special.logit((targets.sum(0) + 1.0) / (len(targets) + 2))
 
@@ -135,6 +145,9 @@ class Regression(Task):
 
     def link(self, logits: Logits) -> Logits:
         return logits
+
+    def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+        return ((logits - targets) ** 2).sum(1) / 2
 
     def prior(self, targets: Targets) -> PerLabel:
         return targets.mean(0)
@@ -161,6 +174,9 @@ class Ratings(Regression):
     def link(self, logits: Logits) -> Logits:
         return special.expit(logits)
 
+    def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+        return _sigmoid_losses(logits, targets)
+
     def prior(self, targets: Targets) -> PerLabel:
         return special.logit(targets.mean(0).clip(0.01, 0.99))
 
@@ -184,6 +200,10 @@ def by_label(
 
 def _dot(logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
     return jnp.matmul(logits, target, precision="highest")
+
+
+def _sigmoid_losses(logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
+    return (np.logaddexp(0, logits) - logits * targets).sum(1)
 
 
 def _best_f1_cut(

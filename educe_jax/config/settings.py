@@ -21,8 +21,8 @@ class Settings(Options):
 
     model: str = option(
         "educe",
-        "educe; baseline (reads the full text); or a rationale model.",
-        choices=("educe", "baseline", "rationale", "hardkuma", "attention", "svm"),
+        "prototypes (concepts to read); educe (the paper's); baseline; or a rationale model.",
+        choices=("educe", "prototypes", "baseline", "rationale", "hardkuma", "attention", "svm"),
     )
     seed: int = option(
         0, "Seed of the weights, the batches and all sampling.", low=0, high=2**31 - 1
@@ -31,7 +31,7 @@ class Settings(Options):
     # Input
     vectors: str = option(
         "sentence-transformers/all-MiniLM-L6-v2",
-        "A Hugging Face model's name or folder, or a GloVe, fastText .vec or word2vec file.",
+        "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors.",
     )
     tune_vectors: bool = option(
         True, "Append to each word's vector its score for each label, from a linear model."
@@ -57,7 +57,9 @@ class Settings(Options):
     hidden_size: int = option(32, "Size of the encoder's state, per direction.", low=1, high=4096)
 
     # EDUCE
-    concepts: int | None = option(None, "Number of concepts, C.", low=1, high=MAX_CONCEPTS)
+    concepts: int | None = option(
+        None, "Number of concepts, C. Unset: chosen from the data.", low=1, high=MAX_CONCEPTS
+    )
     min_excerpt: int | None = option(None, "Words in the shortest excerpt.", low=1, high=64)
     max_excerpt: int | None = option(None, "Words in the longest excerpt.", low=1, high=64)
     intercept: bool = option(True, "Give the output layer a bias, shown as `base`.")
@@ -92,6 +94,11 @@ class Settings(Options):
     seed_concepts: str = option("", "Concepts given by phrases: 'name: phrase, phrase; name: ...'.")
     sample_at_test: bool = option(
         False, "Draw excerpts and presences when predicting, as the paper does."
+    )
+
+    # Prototypes
+    topic_weight: float = option(
+        1.0, "How much a concept's keeping to one topic counts, against the score.", low=0
     )
 
     # Rationale models

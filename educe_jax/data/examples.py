@@ -6,6 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from jaxtyping import Float, Int, Real
 
+from educe_jax.errors import UserError
+from educe_jax.tasks import Targets
+
+Weights = Float[np.ndarray, " examples"]
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]
 
@@ -24,7 +28,7 @@ class Examples:
     inputs: Sequence[str]
     targets: Real[np.ndarray, "examples labels"]
     annotations: Sequence[Annotation] | None = None
-    weights: Float[np.ndarray, " examples"] | None = None
+    weights: Weights | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -33,6 +37,12 @@ class Examples:
         marks = None if self.annotations is None else [self.annotations[row] for row in rows]
         weights = None if self.weights is None else self.weights[rows]
         return Examples([self.inputs[row] for row in rows], self.targets[rows], marks, weights)
+
+    def joined(self, other: "Examples") -> "Examples":
+        """These and then the others, without annotations."""
+        weights = [np.ones(len(e)) if e.weights is None else e.weights for e in (self, other)]
+        targets = np.vstack([self.targets, other.targets])
+        return Examples([*self.inputs, *other.inputs], targets, None, np.concatenate(weights))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,3 +66,15 @@ class Corpus:
     def held_out(self) -> dict[str, Examples]:
         """The validation split and then, if there is one, the test split."""
         return {"validation": self.validation} | ({"test": self.test} if self.test else {})
+
+
+def example_weights(targets: Targets, balance: bool, given: Weights | None = None) -> Weights:
+    """The given ones, and with `balance` inverse to the labels' frequency. Their mean is 1."""
+    weights = np.ones(len(targets)) if given is None else given
+    if balance:
+        if targets.dtype.kind == "f":
+            raise UserError("--balance_classes needs classes, but this is a regression.")
+        per_label, counts = 1 / np.maximum(targets.sum(0), 1), targets.sum(1)
+        rarity = targets @ per_label / np.maximum(counts, 1)
+        weights = weights * np.where(counts, rarity, per_label.min())
+    return weights / weights.mean()

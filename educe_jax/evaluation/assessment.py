@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from educe_jax.data.examples import Examples
-from educe_jax.evaluation import concepts, faithfulness, keywords
+from educe_jax.evaluation import concepts, faithfulness, keywords, meaning
 from educe_jax.evaluation.gold import Gold
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, concept_ranges
-from educe_jax.features.word_reader import WordReader
 from educe_jax.models.interface import Concepts, Decision
 from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Targets, by_label
 
 _MAX_KEYWORD_TEXTS = 20_000
+_NOTES = ("keywords", "leaning", "shortcut")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,8 +72,17 @@ class Assessment:
             "no_evidence_fraction": float(np.mean(~found.present.any(1))),
             "concept_overlap": concepts.overlap(found.present[:, live]),
             "coherence": float(np.mean(coherences)) if coherences else None,
+            "effective_concepts": meaning.effective_concepts(found.present),
+            "name_fit": self.name_fit(),
             "concepts": described,
         }
+
+    def name_fit(self, judge: meaning.Embed | None = None) -> dict[str, float | None] | None:
+        """As the model's own pretrained vectors see it, unless there is a judge."""
+        reader, found = self.predictor.reader, self.decision.concepts
+        if found is None or not isinstance(reader, TextReader):
+            return None
+        return meaning.name_fit(self.predictor, self.examples.inputs, found, judge or reader.embed)
 
     def _describe(self, found: Concepts, live: np.ndarray) -> list[dict[str, Any]]:
         predictor, targets = self.predictor, self.label_targets
@@ -89,12 +98,17 @@ class Assessment:
             columns["frequency_by_label"] = by_label(
                 predictor.labels, counts / np.maximum(targets.sum(0), 1)
             )
-        if isinstance(predictor.reader, WordReader):
+        if isinstance(predictor.reader, TextReader):
             rows = np.random.default_rng(0).permutation(len(self.examples))[:_MAX_KEYWORD_TEXTS]
-            texts = [predictor.reader.tokenizer.words(self.examples.inputs[row]) for row in rows]
-            columns["keywords"] = keywords.concept_keywords(texts, found.take(rows))
+            words = predictor.reader.tokenizer.words
+            texts = [words(self.examples.inputs[row]) for row in rows]
+            if notes := predictor.concept_notes:
+                columns |= {name: [note.get(name) for note in notes] for name in _NOTES}
+                single = [list(dict.fromkeys(words(" ".join(k))))[:10] for k in columns["keywords"]]
+            else:
+                single = columns["keywords"] = keywords.concept_keywords(texts, found.take(rows))
             columns["excerpts"] = self._excerpts(found, rows)
-            columns["coherence"] = keywords.coherence(columns["keywords"], texts)
+            columns["coherence"] = keywords.coherence(single, texts)
         if self._gold:
             ranges = concept_ranges(self._spans, found)
             columns["gold_precision"] = [

@@ -12,13 +12,13 @@ from jaxtyping import Float
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.data import photos
+from educe_jax.data.examples import Corpus
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, Reader, TrainingInputs
 from educe_jax.features.regions import Backbone
 from educe_jax.features.vectors import NORM
 from educe_jax.files.digests import digest
 from educe_jax.models.interface import Concepts
-from educe_jax.tasks import Targets
 
 FILE = "regions.safetensors"
 _SAMPLE = 500
@@ -36,9 +36,8 @@ class PhotoReader(Reader):
     scale: Float[np.ndarray, ""] | float = 1.0
 
     @classmethod
-    def for_training(
-        cls, inputs: Sequence[str], targets: Targets, settings: Settings
-    ) -> TrainingInputs:
+    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        inputs, targets = corpus.train.inputs, corpus.train.targets
         backbone = Backbone.fetch(resolved(settings.backbone))
         features = backbone.features(inputs, cache=True)
         sample = features[:: len(features) // _SAMPLE + 1].astype(np.float32)

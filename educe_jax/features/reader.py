@@ -4,12 +4,16 @@ import abc
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float
 
 from educe_jax.config.settings import Settings
+from educe_jax.data.examples import Corpus
 from educe_jax.features.encoded import Encoded
+from educe_jax.features.tokens import Tokenizer
 from educe_jax.models.interface import Concepts
-from educe_jax.tasks import Targets
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +30,12 @@ class TrainingInputs(NamedTuple):
 
 
 class Reader(abc.ABC):
+    narrowest_batch: ClassVar[int] = 64  # In units. Narrower ones are not worth compiling.
+
     @classmethod
     @abc.abstractmethod
-    def for_training(
-        cls, inputs: Sequence[str], targets: Targets, settings: Settings
-    ) -> TrainingInputs:
-        """Builds the reader that suits these inputs, and encodes them."""
+    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        """Builds the reader that suits the training inputs, and encodes them."""
 
     @classmethod
     @abc.abstractmethod
@@ -52,13 +56,26 @@ class Reader(abc.ABC):
         """The same inputs, without any part of their vectors that was fitted to the labels."""
         return encoded
 
+    def without_validation(self) -> Self:
+        """The reader as it was before it learnt from the validation rows, if it did."""
+        return self
+
+    def warm_up(self) -> None:  # noqa: B027  Most readers compile nothing.
+        """Compiles whatever a first input would wait for."""
+
 
 class TextReader(Reader):
     """A reader whose units are stretches of text."""
 
+    tokenizer: Tokenizer
+
     @abc.abstractmethod
     def spans(self, texts: Sequence[str]) -> list[Ranges]:
         """The range of each unit that `encode` keeps."""
+
+    def embed(self, texts: Sequence[str]) -> Float[np.ndarray, "texts dimension"]:
+        """A pretrained vector for each short text, to compare meanings by."""
+        return self.pretrained(self.encode(texts)).means()
 
     def places(self, inputs: Sequence[str], found: Concepts) -> Iterator[list[Place]]:
         return map(excerpts, inputs, concept_ranges(self.spans(inputs), found))

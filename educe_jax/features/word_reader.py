@@ -12,6 +12,8 @@ import numpy as np
 
 from educe_jax.config import defaults
 from educe_jax.config.settings import MAX_WORDS, Settings
+from educe_jax.data import splits
+from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_of_cuts
@@ -43,10 +45,16 @@ class WordReader(TextReader):
     _remembered: dict[str, np.ndarray] = dataclasses.field(default_factory=dict, repr=False)
 
     @classmethod
-    def for_training(
+    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        return cls.for_texts(corpus.train.inputs, corpus.train.targets, settings)
+
+    @classmethod
+    def for_texts(
         cls, inputs: Sequence[str], targets: Targets, settings: Settings
     ) -> TrainingInputs:
-        tokenizer = Tokenizer.ignoring(settings.ignore_words)
+        if settings.normalise_text is None:  # A run begun without it must go on without it.
+            settings = dataclasses.replace(settings, normalise_text=not splits.is_as_first_released())
+        tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)
         vectors = load_vectors(settings.vectors, set(indexed.vocabulary))
@@ -70,7 +78,7 @@ class WordReader(TextReader):
         vectors = pretrained = restore_vectors(folder)
         if settings.tune_vectors:
             vectors = TunedVectors.restore(pretrained, folder, settings.vector_scale or 1)
-        tokenizer = Tokenizer.ignoring(settings.ignore_words)
+        tokenizer = Tokenizer.of(settings)
         return cls(vectors, tokenizer, settings.max_words or MAX_WORDS)
 
     def pretrained(self, encoded: Encoded) -> Encoded:

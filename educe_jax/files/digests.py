@@ -1,6 +1,7 @@
 """Short fingerprints, by which a run recognises its data."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,3 +11,11 @@ def digest(*arrays: np.ndarray) -> str:
     for values in arrays:
         summary.update(np.ascontiguousarray(values).view(np.uint8).data)
     return summary.hexdigest()[:16]
+
+
+def digest_of_texts(texts: Iterable[str]) -> np.ndarray:
+    """As bytes, for `digest` to join with other arrays."""
+    summary = hashlib.sha256()
+    for text in texts:
+        summary.update(ascii(text).encode())
+    return np.frombuffer(summary.digest(), np.uint8)

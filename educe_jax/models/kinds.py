@@ -15,6 +15,8 @@ from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.model import Educe
 from educe_jax.models.configs import Config
 from educe_jax.models.interface import Model, Schedule
+from educe_jax.models.prototypes.config import PrototypeConfig
+from educe_jax.models.prototypes.model import Prototypes
 from educe_jax.models.rationales.attention import Attention
 from educe_jax.models.rationales.config import AttentionConfig, HardKumaConfig, RationaleConfig
 from educe_jax.models.rationales.model import HardKumaRationale, Rationale
@@ -29,6 +31,7 @@ class Units(enum.Enum):
     """What an input is cut into. Each value lists the settings of that step."""
 
     WORDS = (*_OF_TEXT, "tune_vectors", "vector_scale", "word_dropout")
+    SENTENCES = _OF_TEXT
     REGIONS = ("backbone", "word_dropout")
 
 
@@ -58,6 +61,9 @@ class Kind:
 
 KINDS = {
     "educe": Kind("EDUCE", Educe, EduceConfig, Grounds.CONCEPTS, accepts_photos=True),
+    "prototypes": Kind(
+        "Prototype", Prototypes, PrototypeConfig, Grounds.CONCEPTS, Units.SENTENCES, calibrates=True
+    ),
     "baseline": Kind("Full-text", Baseline, BaselineConfig, Grounds.NOTHING),
     "rationale": Kind("Rationale", Rationale, RationaleConfig, Grounds.SPANS),
     "hardkuma": Kind("HardKuma rationale", HardKumaRationale, HardKumaConfig, Grounds.SPANS),

@@ -13,15 +13,14 @@ from jaxtyping import Array, Int, UInt32
 from educe_jax.features.encoded import Encoded, Rows
 from educe_jax.models.interface import Decision, Model, Params, Words
 
-_WORDS_PER_BATCH = 4096
-_MIN_WIDTH = 64
+_TEXTS_PER_BATCH = 64  # At the narrowest width. Wider batches have as many units in all.
 _BATCHES_IN_FLIGHT = 4
 
 
-def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0) -> Decision:
+def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0, narrowest: int = 64) -> Decision:
     """The model's decision on each text, once, in order, as NumPy arrays."""
     results = _run_batches(
-        functools.partial(_explain, model, jax.device_put(params), seed), encoded
+        functools.partial(_explain, model, jax.device_put(params), seed), encoded, narrowest
     )
     selected = np.zeros(len(encoded.ids), bool)
     order, parts = [], []
@@ -36,7 +35,7 @@ def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0) -> Dec
     return joined._replace(selected=None if decision.selected is None else selected)
 
 
-def _run_batches(function: Callable[[Words], Any], encoded: Encoded) -> Iterator[tuple[Rows, Any]]:
+def _run_batches(function: Callable[[Words], Any], encoded: Encoded, narrowest: int) -> Iterator[tuple[Rows, Any]]:
     """Yields rows with their results. The device works on some batches while others are built."""
     pending: collections.deque = collections.deque()
 
@@ -45,7 +44,7 @@ def _run_batches(function: Callable[[Words], Any], encoded: Encoded) -> Iterator
         real = rows >= 0
         return rows[real], jax.tree.map(lambda leaf: np.asarray(leaf)[real], result)
 
-    for rows, width in _plan(encoded.lengths):
+    for rows, width in _plan(encoded.lengths, narrowest):
         pending.append((rows, function(_words(encoded, rows, width))))
         if len(pending) > _BATCHES_IN_FLIGHT:
             yield oldest()
@@ -67,12 +66,12 @@ def _fingerprints(words: Words) -> UInt32[Array, " batch"]:
     return jnp.sum(bits * (2 * jnp.arange(bits.shape[1], dtype="uint32") + 1), axis=1)
 
 
-def _plan(lengths: Int[np.ndarray, " texts"]) -> Iterator[tuple[Rows, int]]:
+def _plan(lengths: Int[np.ndarray, " texts"], narrowest: int) -> Iterator[tuple[Rows, int]]:
     """Batches of rows, filled with -1, whose widths are powers of two."""
-    widths = 2 ** np.ceil(np.log2(np.maximum(lengths, _MIN_WIDTH))).astype(int)
-    for width in np.unique(widths).tolist() or [_MIN_WIDTH]:
+    widths = 2 ** np.ceil(np.log2(np.maximum(lengths, narrowest))).astype(int)
+    for width in np.unique(widths).tolist() or [narrowest]:
         rows = np.flatnonzero(widths == width)
-        size = max(_WORDS_PER_BATCH // width, 1) if len(lengths) > 1 else 1
+        size = max(_TEXTS_PER_BATCH * narrowest // width, 1) if len(lengths) > 1 else 1
         for start in range(0, max(len(rows), 1), size):
             batch = np.full(size, -1, np.int32)
             batch[: len(rows) - start] = rows[start : start + size]

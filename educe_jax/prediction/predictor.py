@@ -57,8 +57,8 @@ class Predictor:
     @property
     def for_validation(self) -> "Predictor":
         """The predictor that has not learnt from the validation rows, and so may score them."""
-        reader = getattr(self.reader, "without_validation", lambda: None)()
-        return self if reader is None else dataclasses.replace(self, reader=reader)
+        reader = self.reader.without_validation()
+        return self if reader is self.reader else dataclasses.replace(self, reader=reader)
 
     @functools.cached_property
     def model(self) -> Model:
@@ -83,7 +83,8 @@ class Predictor:
 
     def decide(self, encoded: Encoded) -> Decision:
         """The decision on each input, with logits in the user's units."""
-        decision = inference.decide(self.model, self._device_params, encoded, self.settings.seed)
+        seed, narrowest = self.settings.seed, self.reader.narrowest_batch
+        decision = inference.decide(self.model, self._device_params, encoded, seed, narrowest)
         if decision.concepts is None:
             return decision._replace(logits=self.offset + decision.logits * self.scale)
         return decision._replace(logits=self.logits(decision.concepts.present))
@@ -105,6 +106,17 @@ class Predictor:
                 return known.index(str(concept).strip())
         listed = "; ".join(f"{i}: {name}" for i, name in enumerate(self.concept_names))
         raise UserError(f"There is no concept {concept!r}. This model has: {listed or 'none'}.")
+
+    def concept_indices(self, listed: str) -> list[int]:
+        """Finds concepts that are separated by commas, although a name may hold commas too."""
+        parts, indices = listed.split(","), []
+        while parts:
+            runs = (n for n in range(len(parts), 1, -1) if ",".join(parts[:n]).strip() in self.concept_names)
+            size = next(runs, 1)
+            if concept := ",".join(parts[:size]).strip():
+                indices.append(self.concept_index(concept))
+            parts = parts[size:]
+        return indices
 
     @functools.cached_property
     def _device_params(self) -> Params:

@@ -88,6 +88,12 @@ def begin(
     storage.write_json(workdir / RUN_FILE, run)
 
 
+def is_from_first_release(workdir: epath.Path) -> bool:
+    """Whether the run here split and read its data as version 0.1 did, and so must again."""
+    record = workdir / RUN_FILE
+    return record.exists() and read_record(record).get("as_first_released", True)
+
+
 def read_record(path: epath.Path) -> dict[str, Any]:
     try:
         return json.loads(path.read_bytes())

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import optimize
 
 from educe_jax.data import splits
-from educe_jax.data.examples import Examples
+from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.models.concepts import network
@@ -18,7 +18,7 @@ from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.interface import ConceptModel
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Targets
-from educe_jax.workflows.fitting import example_weights, tune_thresholds
+from educe_jax.workflows.fitting import tune_thresholds
 
 _REFIT_EXAMPLES = 20_000
 _RIDGE = 1e-5  # Keeps the weights finite where concepts separate the labels perfectly.

@@ -3,48 +3,54 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
-from jaxtyping import Float
+from typing import Any, NamedTuple
 
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
-from educe_jax.errors import UserError
+from educe_jax.data.examples import Weights, example_weights
 from educe_jax.evaluation import concepts
 from educe_jax.features.batches import Batches
 from educe_jax.features.encoded import Encoded
 from educe_jax.models.concepts.model import Educe
 from educe_jax.models.interface import Params, Schedule
-from educe_jax.models.kinds import build_model
+from educe_jax.models.kinds import build_model, kind_of
+from educe_jax.models.prototypes.model import Prototypes
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import TASKS, Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
 from educe_jax.workflows import concept_steps
 from educe_jax.workflows.preparing import Prepared
+from educe_jax.workflows.prototypes import planting, presenting
 
 
 class Steps(NamedTuple):
-    """What a model needs done with the data, before the loop and after it."""
+    """What a model needs done with the data, before the loop and after it.
 
-    start: Callable[[Prepared, Params], Params] = lambda prepared, params: params
-    finish: Callable[[Prepared, Predictor], Predictor] = lambda prepared, predictor: predictor
+    `start` may fill in settings that it chooses by validation, and gives the function that puts
+    first values in the parameters.
+    """
+
+    start: Callable[[Prepared], tuple[Settings, Callable[[Params], Params]]]
+    finish: Callable[[Prepared, Predictor], Predictor]
 
 
-_STEPS: dict[type, Steps] = {Educe: Steps(concept_steps.plant_seeds, concept_steps.name_concepts)}
+_NO_STEPS = Steps(lambda prepared: (prepared.settings, dict), lambda _, predictor: predictor)
+_STEPS: dict[Any, Steps] = {
+    Educe: Steps(concept_steps.start, concept_steps.name_concepts),
+    Prototypes: Steps(planting.start, presenting.finish),
+}
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
-    corpus, settings = prepared.corpus, prepared.settings
-    task = TASKS[corpus.task]
+    corpus, steps = prepared.corpus, _STEPS.get(kind_of(prepared.settings).build, _NO_STEPS)
+    task, (settings, plant) = TASKS[corpus.task], steps.start(prepared)
     offset, scale = task.units(corpus.train.targets)
     untrained = Predictor(
         settings, corpus.task, corpus.labels, prepared.reader, {}, offset, scale, 0 * scale
     )
-    batches = training_batches(
-        prepared.train, untrained.network_targets(corpus.train.targets), settings
-    )
+    targets = untrained.network_targets(corpus.train.targets)
+    batches = training_batches(prepared.train, targets, settings, corpus.train.weights)
     schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
     model = build_model(settings, task, len(corpus.labels), schedule)
     optimizer = step.make_optimizer(settings, schedule)
@@ -52,30 +58,19 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     state = step.initial_state(
         model, optimizer, settings.seed, dimension, task.prior(batches.targets)
     )
-    steps = _STEPS.get(type(model), Steps())
-    state = state._replace(params=steps.start(prepared, state.params))
+    state = state._replace(params=plant(state.params))
     validate = functools.partial(_validate, untrained, prepared)
     params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
     predictor = steps.finish(prepared, dataclasses.replace(untrained, params=params))
     return tune_thresholds(predictor, prepared.validation, corpus.validation.targets), progress
 
 
-def training_batches(encoded: Encoded, targets: Targets, settings: Settings) -> Batches:
-    weights = example_weights(targets, settings.balance_classes)
+def training_batches(
+    encoded: Encoded, targets: Targets, settings: Settings, given: Weights | None = None
+) -> Batches:
+    weights = example_weights(targets, settings.balance_classes, given)
     sizes = resolved(settings.batch_size), settings.steps_per_dispatch
     return Batches(encoded, targets, weights, *sizes, settings.seed, settings.word_dropout)
-
-
-def example_weights(targets: Targets, balance: bool) -> Float[np.ndarray, " examples"]:
-    """With `balance`, inverse to the frequency of an example's labels. Their mean is 1."""
-    if not balance:
-        return np.ones(len(targets))
-    if targets.dtype.kind == "f":
-        raise UserError("--balance_classes needs classes, but this is a regression.")
-    per_label = 1 / np.maximum(targets.sum(0), 1)
-    counts = targets.sum(1)
-    weights = np.where(counts, targets @ per_label / np.maximum(counts, 1), per_label.min())
-    return weights / weights.mean()
 
 
 def tune_thresholds(predictor: Predictor, validation: Encoded, targets: Targets) -> Predictor:

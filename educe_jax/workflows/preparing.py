@@ -30,11 +30,9 @@ def prepare(corpus: Corpus, settings: Settings) -> Prepared:
     if not kinds.kind_of(settings).build:
         raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
     kinds.warn_of_ignored(settings)
-    reader, train, settings, facts, hashes = reading.for_training(
-        corpus.train.inputs, corpus.train.targets, settings
-    )
+    reader, train, settings, facts, hashes = reading.for_training(corpus, settings)
     settings = kinds.resolve(settings, Shape.of(train.lengths, len(corpus.labels)))
-    validation = reader.encode(corpus.validation.inputs)
+    validation = reader.without_validation().encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")
     hashes |= {
         "validation": digest(validation.ids, validation.lengths, corpus.validation.targets),

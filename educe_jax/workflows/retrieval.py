@@ -55,7 +55,7 @@ def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepare
     members = members.reshape(len(groups), -1)
     settings = dataclasses.replace(settings, tune_vectors=False)  # There are no labels to tune to.
     texts = [_text(questions, name) for name in ids]
-    reader, train, settings, _, hashes = WordReader.for_training(texts, members, settings)
+    reader, train, settings, _, hashes = WordReader.for_texts(texts, members, settings)
     assert isinstance(reader, WordReader)
     settings = kinds.resolve(settings, defaults.Shape.of(train.lengths[members[:, 0]], labels=0))
     return Prepared(questions, settings, reader, train, members, hashes)

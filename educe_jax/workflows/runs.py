@@ -82,6 +82,7 @@ def train(
             "cut_training_texts": int(prepared.train.cut.sum()),
             **training_facts(progress),
             **run,
+            "settings": dataclasses.asdict(predictor.settings),
         }
         return write_results(folder, predictor, corpus, facts, options.report)
 
@@ -94,7 +95,11 @@ def claimed(options: RunOptions) -> Iterator[epath.Path]:
     with contextlib.ExitStack() as stack:
         hosts.on_leader(lambda: stack.enter_context(workdir.locked(folder)))
         hosts.on_leader(lambda: workdir.require_unfinished(folder, options.overwrite))
-        yield folder
+        is_old = hosts.on_leader(
+            lambda: not options.overwrite and workdir.is_from_first_release(folder)
+        )
+        with splits.as_first_released(is_old):
+            yield folder
 
 
 @contextlib.contextmanager
@@ -131,6 +136,7 @@ def describe_run(
         "settings": dataclasses.asdict(settings),
         "data": dataclasses.asdict(data.with_absolute_paths()),
         "data_hashes": hashes,
+        "as_first_released": splits.is_as_first_released(),
         "versions": {"python": platform.python_version(), **versions},
         "devices": [device.device_kind for device in jax.devices()],
     }
@@ -152,7 +158,8 @@ def write_results(
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
     metrics = _corpus_facts(corpus)
     for name, examples in corpus.held_out().items():
-        last = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
+        scored = predictor.for_validation if name == "validation" else predictor
+        last = Assessment(scored, examples, scored.reader.encode(examples.inputs))
         metrics[name] = last.metrics
     if corpus.test is not None:
         warn_of_cuts(int(last.encoded.cut.sum()), len(corpus.test), "test")

@@ -24,6 +24,11 @@ def parse_seeds(listed: str) -> dict[str, list[str]]:
     return seeds
 
 
+def require_room(seeds: dict[str, list[str]], concepts: int | None) -> None:
+    if concepts and len(seeds) > concepts:
+        raise UserError(f"--seed_concepts gives {len(seeds)} concepts, but --concepts is {concepts}.")
+
+
 def seed_direction(phrases: Vectors, background: Vectors) -> Float[np.ndarray, " dimension"]:
     """An alpha under which the phrases are present and ordinary excerpts are not."""
     from sklearn.linear_model import LogisticRegression  # Slow to import, and rarely needed.

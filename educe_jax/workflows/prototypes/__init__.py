@@ -1,0 +1,1 @@
+"""What the prototype model needs done before the training loop, and after it."""

@@ -1,0 +1,118 @@
+"""Chooses the number of prototypes and their first places, by validation."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from educe_jax.config.settings import MAX_CONCEPTS, Settings
+from educe_jax.errors import UserError
+from educe_jax.features.sentence_reader import SentenceReader
+from educe_jax.models.concepts.seeds import parse_seeds, require_room
+from educe_jax.models.interface import Params
+from educe_jax.models.prototypes import clustering, output
+from educe_jax.models.prototypes.clustering import Plan
+from educe_jax.workflows.preparing import Prepared
+from educe_jax.workflows.prototypes.split import Split
+
+logger = logging.getLogger(__name__)
+
+_CLUSTERED_SENTENCES = 20_000
+_COST_OF_DOUBLING = 0.04  # Twice the concepts must lower the errors by this share.
+
+
+def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
+    """The settings with the number of concepts, and a function that puts the prototypes in."""
+    settings, corpus = prepared.settings, prepared.corpus
+    train = Split.of(prepared, prepared.train, corpus.train)
+    validation = Split.of(prepared, prepared.validation, corpus.validation)
+    if not len(train.readable):
+        raise UserError(f"--vectors={settings.vectors} can read none of the training texts.")
+    seeds = _seed_vectors(prepared)
+
+    @functools.cache
+    def planted(plan: Plan) -> Params:
+        return _plant(train, seeds, plan, settings.seed)
+
+    @functools.cache
+    def cost(plan: Plan) -> float:
+        return _cost(validation, planted(plan), settings.topic_weight)
+
+    plan = _first_plan(train)
+    if settings.concepts:
+        plan = plan._replace(prototypes=settings.concepts - len(seeds))
+    margin = 0.3 / np.sqrt(len(corpus.validation))  # Less than this is noise.
+    for field in [name for name in _VARIED if name != "prototypes" or not settings.concepts]:
+        while cost(best := min(_neighbours(plan, field), key=cost)) < cost(plan) - margin:
+            plan = best
+    params = planted(plan)
+    logger.info("Starting from %s, of %d plans.", plan, cost.cache_info().currsize)
+    chosen = dataclasses.replace(settings, concepts=len(params["head"]["output"]))
+    return chosen, lambda _: params
+
+
+_VARIED = ("silent_share", "strengths", "prototypes", "leaning_weight")
+
+
+def _first_plan(train: Split) -> Plan:
+    """Enough prototypes for topics within each label; and the longer the texts, the more silent."""
+    sentences, sides = len(train.readable), len(train.shift) * (1 if train.task.has_labels else 2)
+    count = max(round(0.6 * sentences ** (1 / 3)) + 4, sides + min(sides, sentences // 400))
+    per_text = sentences / len(train.encoded)
+    silent = max(0.04, 1 - 1.6 / np.sqrt(per_text))
+    return Plan(min(count, MAX_CONCEPTS // 2), 1 + int(per_text > 1.4), round(silent, 3), 1.0)
+
+
+def _neighbours(plan: Plan, field: str) -> Iterator[Plan]:
+    """The plan itself, and with one step up or down in this field."""
+    odds = plan.silent_share / (1 - plan.silent_share)
+    values = {
+        "silent_share": [round(odds * k / (1 + odds * k), 3) for k in (1 / 3, 3)],
+        "strengths": [n for n in (plan.strengths - 1, plan.strengths + 1) if 1 <= n <= 3],
+        "prototypes": [min(round(1.5 * plan.prototypes), MAX_CONCEPTS // 2)],
+        "leaning_weight": [w for w in (plan.leaning_weight / 2, plan.leaning_weight * 2) if w < 9],
+    }[field]
+    yield plan
+    yield from (plan._replace(**{field: value}) for value in values)
+
+
+def _plant(train: Split, seeds: list[clustering.Vectors], plan: Plan, seed: int) -> Params:
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(train.readable)[:_CLUSTERED_SENTENCES]
+    vectors, is_signed = train.vectors(rows), not train.task.has_labels
+    some = plan._replace(prototypes=max(plan.prototypes, 1))
+    gate = clustering.cluster(vectors, train.leanings(rows), is_signed, some, rng)
+    gate = {name: value[: plan.prototypes] for name, value in gate.items()}
+    for phrases in reversed(seeds):
+        gate = clustering.with_seed(gate, phrases, vectors)
+    count = len(gate["bias"])
+    head = train.fit_output(train.assign(gate), count) | {"owners": np.eye(count, dtype="f")}
+    return {"gate": gate | {"shift": train.shift}, "head": head}
+
+
+def _cost(validation: Split, params: Params, topic_weight: float) -> float:
+    """log(errors) - topic_weight x mean cosine of a sentence to its topic + a price of concepts.
+
+    The errors are the geometric mean of the task's own score, and of the steadier loss.
+    """
+    task, texts, count = validation.task, validation.texts, len(params["gate"]["bias"])
+    chosen = validation.assign(params["gate"])
+    logits = output.logits(params["head"], output.presence(chosen, texts, count))
+    errors = loss = task.has_labels - task.criterion(logits, texts.targets) + 1 / len(logits) ** 2
+    if task.has_labels:
+        errors += 1 / len(logits)
+        loss = float(task.convex_losses(logits, texts.targets).mean())
+    rows = np.flatnonzero(chosen >= 0)
+    topics = clustering.unit(params["gate"]["topic"])[chosen[rows]]
+    cosine = (validation.vectors(rows) * topics).sum() / max(len(rows), 1)
+    return np.log(errors * loss) / 2 - topic_weight * cosine + _COST_OF_DOUBLING * np.log2(count)
+
+
+def _seed_vectors(prepared: Prepared) -> list[clustering.Vectors]:
+    assert isinstance(prepared.reader, SentenceReader)
+    seeds = parse_seeds(prepared.settings.seed_concepts)
+    require_room(seeds, prepared.settings.concepts)
+    cuts = [prepared.reader.cut(phrases).sentences or [""] for phrases in seeds.values()]
+    return [prepared.reader.vectors(sentences).astype(np.float32) for sentences in cuts]

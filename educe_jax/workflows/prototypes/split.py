@@ -1,0 +1,69 @@
+"""A split's sentences on the host, in the form that clustering and the output layer take."""
+
+import dataclasses
+import functools
+from typing import Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from educe_jax.data.examples import Examples, example_weights
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Params
+from educe_jax.models.prototypes import clustering, output
+from educe_jax.tasks import TASKS, Task
+from educe_jax.workflows.preparing import Prepared
+
+ConceptOf = Int[np.ndarray, " sentences"]  # -1 for none.
+
+_SENTENCES_AT_ONCE = 8_192
+_RARITY_SHIFT = 0.5
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Split:
+    task: Task
+    encoded: Encoded
+    texts: output.Texts
+    shift: Float[np.ndarray, " labels"]
+
+    @classmethod
+    def of(cls, prepared: Prepared, encoded: Encoded, examples: Examples) -> Self:
+        task, known = TASKS[prepared.corpus.task], prepared.corpus.train.targets
+        offset, scale = task.units(known)
+        weights = example_weights(
+            examples.targets, prepared.settings.balance_classes, examples.weights
+        )
+        texts = output.Texts(encoded.lengths, (examples.targets - offset) / scale, weights)
+        # A rare label is seldom the likeliest, and would otherwise get no concept.
+        shift = -_RARITY_SHIFT * task.prior(known) * task.has_labels
+        return cls(task, encoded, texts, shift.astype(np.float32))
+
+    @functools.cached_property
+    def readable(self) -> Int[np.ndarray, " sentences"]:
+        return np.flatnonzero(self.encoded.ids)
+
+    def vectors(self, rows: np.ndarray) -> clustering.Vectors:
+        return self.encoded.table[self.encoded.ids[rows], : -len(self.shift)].astype(np.float32)
+
+    def leanings(self, rows: np.ndarray, shifted: bool = True) -> clustering.Leanings:
+        scores = self.encoded.table[self.encoded.ids[rows], -len(self.shift) :].astype(np.float32)
+        return self.task.link(scores + self.shift * shifted) if self.task.has_labels else scores
+
+    def assign(self, gate: Params) -> ConceptOf:
+        chosen = np.full(len(self.encoded.ids), -1)
+        for rows in np.array_split(self.readable, len(self.readable) // _SENTENCES_AT_ONCE + 1):
+            chosen[rows] = clustering.assign(gate, self.vectors(rows), self.leanings(rows))
+        return chosen
+
+    def mean_leanings(self, concept_of: ConceptOf, count: int, shifted: bool = True) -> np.ndarray:
+        members = clustering.members_of(concept_of, count)
+        totals = members @ self.leanings(np.arange(len(concept_of)), shifted)
+        return totals / np.maximum(members.sum(1), 1)[:, None]
+
+    def fit_output(self, concept_of: ConceptOf, count: int) -> Params:
+        expected = self.mean_leanings(concept_of, count, shifted=False).astype(float)
+        if self.task.is_exclusive:  # Sharpened, since a mean of probabilities is too timid.
+            expected = (expected**2 + 1e-9) / (expected**2 + 1e-9).sum(1, keepdims=True)
+        present = output.presence(concept_of, self.texts, count)
+        return output.fit(self.task, present, self.texts, expected)
