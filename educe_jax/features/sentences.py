@@ -11,7 +11,7 @@ import sentencex
 
 from educe_jax.features.normalising import Normalised
 
-MAX_SENTENCE_WORDS = 32
+MAX_SENTENCE_WORDS = 60
 
 Range = tuple[int, int]
 
@@ -22,6 +22,11 @@ _WORD = regex.compile(
     rf"(?:[{_UNSPACED}]\p{{M}}*){{1,2}}\p{{P}}*|[^\s{_UNSPACED}]{{1,200}}(?: [.,;:!?]+(?!\S))?"
 )
 _PAUSES = tuple(",;:.!?-–—，；、")
+# A full stop within a name ends nothing: "U.S. court", "Ford Co. (F)", "ASP.NET".
+_WITHIN_A_NAME = regex.compile(
+    r"(?<=\b(?:(?:\p{L}\.){2,}|(?i:inc|corp|cos?|ltd|bros|jr|sr)\.)\s+)[\p{Ll}(]"
+    r"|(?<=[A-Za-z]\.)(?![IA]\b)[A-Z](?!\p{Ll})"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -60,7 +65,8 @@ def _pieces(text: str, whole: Range) -> Iterator[Range]:
 def _sentences(text: str, piece: Range) -> list[Range]:
     # A model must not depend on which line ends a file has, and the offsets must stay.
     found = sentencex.get_sentence_boundaries("en", text[slice(*piece)].replace("\r", " "))
-    edges = [piece[0], *(piece[0] + sentence["start_index"] for sentence in found[1:]), piece[1]]
+    cuts = (piece[0] + sentence["start_index"] for sentence in found[1:])
+    edges = [piece[0], *(at for at in cuts if not _WITHIN_A_NAME.match(text, at)), piece[1]]
     ranges = (_stripped(text, *pair) for pair in itertools.pairwise(edges))
     return [(start, end) for start, end in ranges if start < end]
 

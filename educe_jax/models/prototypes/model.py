@@ -27,6 +27,7 @@ from educe_jax.tasks import Task
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.05, 0.02
 _RUNNING_MEAN_RATE = 0.05
+_PULL = 2.5  # At a topic weight of 1.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Prototypes:
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
-        """loss(base + z W) - topic_weight x mean loss x sum_k r_k (cos_k - mean cos).
+        """loss(base + z W) - pull x mean loss x sum_k r_k (cos_k - mean cos).
 
         z is a draw of the presences, with the gradient of their chances q. The second term, a
         mean over the text's sentences, keeps each prototype amid its sentences, where it can be
@@ -76,7 +77,7 @@ class Prototypes:
             "loss": state["loss"] + rate * batch.mean(losses - state["loss"]),
             "cosine": state["cosine"] + rate * fit,
         }
-        objective = batch.mean(losses) - self.config.topic_weight * state["loss"] * fit
+        objective = batch.mean(losses) - _PULL * self.config.topic_weight * state["loss"] * fit
         return objective, (new_state, {"topic_cosine": new_state["cosine"]})
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:

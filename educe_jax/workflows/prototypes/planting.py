@@ -20,6 +20,7 @@ from educe_jax.workflows.prototypes.split import Split
 logger = logging.getLogger(__name__)
 
 _CLUSTERED_SENTENCES = 20_000
+_COST_OF_STRAYS = 0.3
 _COST_OF_DOUBLING = 0.04  # Twice the concepts must lower the errors by this share.
 
 
@@ -43,7 +44,7 @@ def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
     plan = _first_plan(train)
     if settings.concepts:
         plan = plan._replace(prototypes=settings.concepts - len(seeds))
-    margin = 0.3 / np.sqrt(len(corpus.validation))  # Less than this is noise.
+    margin = 0.8 / np.sqrt(len(corpus.validation))  # Less than this is noise.
     for field in [name for name in _VARIED if name != "prototypes" or not settings.concepts]:
         while cost(best := min(_neighbours(plan, field), key=cost)) < cost(plan) - margin:
             plan = best
@@ -61,7 +62,7 @@ def _first_plan(train: Split) -> Plan:
     sentences, sides = len(train.readable), len(train.shift) * (1 if train.task.has_labels else 2)
     count = max(round(0.6 * sentences ** (1 / 3)) + 4, sides + min(sides, sentences // 400))
     per_text = sentences / len(train.encoded)
-    silent = max(0.04, 1 - 1.6 / np.sqrt(per_text))
+    silent = max(0.04, 1 - 1.6 / per_text**0.5)
     return Plan(min(count, MAX_CONCEPTS // 2), 1 + int(per_text > 1.4), round(silent, 3), 1.0)
 
 
@@ -93,7 +94,7 @@ def _plant(train: Split, seeds: list[clustering.Vectors], plan: Plan, seed: int)
 
 
 def _cost(validation: Split, params: Params, topic_weight: float) -> float:
-    """log(errors) - topic_weight x mean cosine of a sentence to its topic + a price of concepts.
+    """log(errors), plus a price of concepts, and of sentences that are nearer to another's topic.
 
     The errors are the geometric mean of the task's own score, and of the steadier loss.
     """
@@ -102,12 +103,16 @@ def _cost(validation: Split, params: Params, topic_weight: float) -> float:
     logits = output.logits(params["head"], output.presence(chosen, texts, count))
     errors = loss = task.has_labels - task.criterion(logits, texts.targets) + 1 / len(logits) ** 2
     if task.has_labels:
-        errors += 1 / len(logits)
-        loss = float(task.convex_losses(logits, texts.targets).mean())
+        floor = 3 / len(logits)  # Fewer mistakes than that tell nothing.
+        errors, loss = errors + floor, task.convex_losses(logits, texts.targets).mean() + 3 * floor
     rows = np.flatnonzero(chosen >= 0)
-    topics = clustering.unit(params["gate"]["topic"])[chosen[rows]]
-    cosine = (validation.vectors(rows) * topics).sum() / max(len(rows), 1)
-    return np.log(errors * loss) / 2 - topic_weight * cosine + _COST_OF_DOUBLING * np.log2(count)
+    nearest = (validation.vectors(rows) @ clustering.unit(params["gate"]["topic"]).T).argmax(1)
+    strays = (nearest != chosen[rows]).sum() / max(len(rows), 1)
+    return (
+        np.log(errors * loss) / 2
+        + topic_weight * _COST_OF_STRAYS * strays
+        + _COST_OF_DOUBLING * np.log2(count)
+    )
 
 
 def _seed_vectors(prepared: Prepared) -> list[clustering.Vectors]:

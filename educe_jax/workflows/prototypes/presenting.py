@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import regex
+from scipy import sparse
 
 from educe_jax.evaluation import naming, shortcuts
 from educe_jax.features.sentence_reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds
+from educe_jax.models.interface import Params
 from educe_jax.models.prototypes import clustering, output
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.workflows.preparing import Prepared
@@ -20,7 +22,9 @@ logger = logging.getLogger(__name__)
 
 _LEAST_WORTH = 2.0  # Nats of the training loss. A concept of no use earns about one by chance.
 _LEAST_EFFECT = 0.2  # Of the typical concept's.
+_FILLER_WORTH, _FILLER_ALONE = 0.15, 0.2
 _SAME_TOPIC, _SAME_EFFECT = 0.85, 0.8  # Cosines.
+_PULL_OF_NAME = 1.0
 _LEAST_LETTERS = 0.5
 _READ_PER_CONCEPT = 400
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{Extended_Pictographic}]|\S*(?:://|=)\S*")
@@ -38,11 +42,15 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     concept_of, kept = np.append(owner, -1)[prototype_of], int(owner.max() + 1)
     if kept < count:
         logger.info("Kept %d of %d concepts: the others were weightless or alike.", kept, count)
-    head = train.fit_output(concept_of, kept)
-    head["owners"] = (owner[:, None] == np.arange(kept)).astype(np.float32)
     members = _members(concept_of, kept)
     excerpts = [[sentences[row] for row in rows] for rows in members]
     names, keywords = naming.name(excerpts, predictor.reader, given)
+    gate = _aligned(
+        predictor.params["gate"], train, prototype_of, owner, predictor.reader.vectors(names), len(given)
+    )
+    concept_of = np.append(owner, -1)[train.assign(gate)]
+    head = train.fit_output(concept_of, kept)
+    head["owners"] = (owner[:, None] == np.arange(kept)).astype(np.float32)
     leanings = _leanings(train, concept_of, kept, predictor.labels)
     places = shortcuts.places(train.encoded.lengths)
     notes: list[dict[str, Any]] = [
@@ -54,7 +62,7 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     return dataclasses.replace(
         predictor,
         settings=dataclasses.replace(predictor.settings, concepts=kept),
-        params={**predictor.params, "head": head},
+        params={"gate": gate, "head": head},
         concept_names=names,
         concept_notes=tuple(notes),
     )
@@ -82,12 +90,39 @@ def _owners(
     typical = size @ worth.clip(0) / max(worth.clip(0).sum(), 1e-9)
     # With a handful of texts, no concept can earn much.
     useful = (worth >= min(_LEAST_WORTH, worth.max() / 4)) & (size >= _LEAST_EFFECT * typical)
+    useful &= ~_is_filler(present, worth)
     useful &= [_is_wording([sentences[row] for row in rows]) for rows in members]
     ranked = [c for c in np.argsort(-worth, kind="stable") if c >= seeded and useful[c]]
     kept = [*range(seeded), *ranked] or [worth.argmax()]
     number = np.full(count, -1)
     number[kept] = np.arange(len(kept))
     return number[owner]
+
+
+def _is_filler(present: sparse.csr_array, worth: np.ndarray) -> np.ndarray:
+    """Like "Can you help?": seldom a text's only concept, and worth little each time."""
+    uses, alone = present.sum(0), present.T @ (present.sum(1) == 1)
+    is_slight = worth * uses.sum() < _FILLER_WORTH * worth.sum() * uses
+    return is_slight & (alone < _FILLER_ALONE * uses)
+
+
+def _aligned(
+    gate: Params,
+    train: Split,
+    prototype_of: ConceptOf,
+    owner: np.ndarray,
+    names: clustering.Vectors,
+    seeded: int,
+) -> Params:
+    """Turns each topic towards its name, so that a concept takes the sentences that it promises.
+
+    The bias makes up for what the prototype's own sentences lose on average.
+    """
+    topics = clustering.unit(gate["topic"])
+    turned = clustering.unit(topics + _PULL_OF_NAME * names[owner] * (owner >= seeded)[:, None])
+    means = [train.vectors(rows).sum(0) / max(len(rows), 1) for rows in _members(prototype_of, len(owner))]
+    lost = gate["gain"] * ((topics - turned) * np.array(means)).sum(1)
+    return gate | {"topic": turned.astype("f"), "bias": (gate["bias"] + lost).astype("f")}
 
 
 def _effects(train: Split, weights: np.ndarray) -> np.ndarray:
