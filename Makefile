@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/python -m experiments.train --flagfile=demo.flags --overwrite
+	$(BIN)/python -m experiments.train --flagfile=demo_prototypes.flags --overwrite
 
 test: .venv/installed-test
 	$(BIN)/python -m pytest -n 2 --dist loadfile

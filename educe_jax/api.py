@@ -2,7 +2,8 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from educe_jax.config.settings import Settings
 from educe_jax.data import in_memory, own, splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
+from educe_jax.evaluation import health, swaps
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
@@ -21,7 +23,7 @@ from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import notebook
 from educe_jax.tasks import Logits
 from educe_jax.training import loop
-from educe_jax.workflows import corrections, fitting, preparing
+from educe_jax.workflows import corrections, deployment, fitting, preparing
 
 Concept = int | str  # An id or a name.
 
@@ -61,45 +63,111 @@ else:
     )
 
 
+def _taking_texts(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def called(self: Any, *given: Any, **named: Any) -> Any:
+        for names in (("texts", "X"), ("labels", "values"))[len(given) :]:
+            given += tuple(named.pop(name) for name in names if name in named)
+        return method(self, *given, **named)
+
+    return called
+
+
 class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     _predictor: Predictor
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        """scikit-learn wraps `transform` and `fit_transform`, and calls their first argument X."""
+        super().__init_subclass__(**options)
+        for name in ("transform", "fit_transform"):
+            setattr(cls, name, _taking_texts(getattr(cls, name)))
+
     def transform(self, texts: Any) -> np.ndarray:
-        """The matrix of texts by concepts: 1 where a concept is present."""
+        """The matrix of texts by concepts: 1 where a concept is present.
+
+        >>> model.transform(["Where is my parcel?"]).shape
+        (1, 12)
+        """
         return corrections.presence(self._fitted, self._encode(texts)).astype(int)
 
     def explain(self, texts: Any, force: Mapping[Concept, bool] | None = None) -> list[Explanation]:
-        """One explanation per text. `force` sets concepts on or off, for a what-if prediction."""
+        """One explanation per text. `force` sets concepts on or off, for a what-if prediction.
+
+        >>> (record,) = model.explain(["Where is my parcel?"])
+        >>> [concept["name"] for concept in record["concepts"] if concept["present"]]
+        ['parcel, courier, delivery']
+        """
         inputs = in_memory.as_texts(texts)
         records = explanations.explain(self._fitted, inputs, force)
         return _Explanations(map(Explanation, inputs, records))
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
-        """The scores and trust checks that metrics.json holds for a split."""
+        """The scores and trust checks that metrics.json holds for a split.
+
+        >>> model.evaluate(test_texts, test_labels)["accuracy"]
+        """
         examples = self._examples(texts, labels)
         return Assessment(self._fitted, examples, self._encode(examples.inputs)).metrics
 
     def patterns(self, texts: Any) -> list[dict[str, Any]]:
-        """Each set of concepts met in the texts, with its prediction and support."""
+        """Each set of concepts met in the texts, with its prediction and support.
+
+        >>> model.patterns(texts)[0]
+        {'concepts': [3], 'prediction': 'delivery', 'support': 61}
+        """
         return corrections.pattern_table(self._fitted, self._encode(texts))
 
     def rename_concepts(self, names: Mapping[Concept, str]) -> Self:
-        """A copy of the model with these concepts renamed."""
+        """A copy of the model with these concepts renamed.
+
+        >>> model = model.rename_concepts({3: "late parcels"})
+        """
         return self._wrapping(corrections.rename(self._fitted, names))
 
-    def drop_concepts(self, concepts: Sequence[Concept], texts: Any, labels: Any) -> Self:
-        """A copy without these concepts, whose output layer is fitted anew to the examples."""
-        examples = self._examples(texts, labels)
-        return self._wrapping(
-            corrections.drop_and_refit(self._fitted, concepts, examples, examples)
-        )
+    def drop_concepts(
+        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None
+    ) -> Self:
+        """A copy without these concepts. EDUCE's output layer is fitted anew to the examples.
+
+        >>> model = model.drop_concepts([7, "bylines"], texts, labels)
+        """
+        return self._corrected(corrections.regroup(self._fitted, concepts), texts, labels)
+
+    def merge_concepts(self, concepts: Sequence[Concept]) -> Self:
+        """A copy in which these prototype concepts are one, under the name of the first.
+
+        >>> model = model.merge_concepts(["late parcels", 5])
+        """
+        return self._wrapping(corrections.regroup(self._fitted, [], [concepts]))
+
+    def ignoring_words(self, words: Sequence[str], texts: Any = None, labels: Any = None) -> Self:
+        """A copy that never sees these words. EDUCE's output layer is fitted anew to the examples.
+
+        >>> model = model.ignoring_words(["Reuters", "AP"])
+        """
+        listed = words if isinstance(words, str) else ", ".join(words)
+        return self._corrected(corrections.ignore(self._fitted, listed), texts, labels)
+
+    def swap_terms(self, texts: Any, groups: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
+        """For each group of interchangeable terms, where swapping them changes the answer.
+
+        >>> model.swap_terms(texts, [["he", "she"], ["London", "Lagos"]])[0]["changed_share"]
+        """
+        return swaps.check(self._fitted, in_memory.as_texts(texts), groups)
 
     def save(self, path: storage.Location) -> None:
+        """Writes a folder that opens offline. It replaces an earlier model, but nothing else.
+
+        >>> model.save("tickets-model")
+        """
         saved.save(self._fitted, path)
 
     @classmethod
     def load(cls, path: storage.Location) -> Self:
-        """Opens a folder from `save`, or the `model` folder of a run."""
+        """Opens a folder from `save`, or the `model` folder of a run.
+
+        >>> model = EduceClassifier.load("runs/tickets/model")
+        """
         predictor = saved.load(path)
         is_classifier = predictor.task.has_labels
         if is_classifier != issubclass(cls, ClassifierMixin):
@@ -131,10 +199,22 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         self, task: str, labels: Sequence[Any], train: Examples, validation: Examples | None
     ) -> Predictor:
         settings = Settings(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Settings)})
-        if is_held_out := validation is None:
+        is_held_out = validation is None
+        if validation is None:
             train, validation = splits.hold_out(train, own.validation_size(len(train)))
         corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
-        return fitting.fit(preparing.prepare(corpus, settings), loop.Hooks())[0]
+        prepared = preparing.prepare(corpus, settings)
+        predictor, _ = fitting.fit(prepared, loop.Hooks())
+        health.warn(Assessment(predictor.for_validation, validation, prepared.validation))
+        predictor.reader.end_training()
+        return predictor
+
+    def _corrected(self, predictor: Predictor, texts: Any, labels: Any) -> Self:
+        if predictor.kind.is_local or not predictor.has_concepts:
+            return self._wrapping(predictor)
+        if texts is None:
+            raise UserError("EDUCE's output layer must be fitted anew. Give texts and labels.")
+        return self._wrapping(corrections.refit(predictor, self._examples(texts, labels), None))
 
     def _wrapping(self, predictor: Predictor) -> Self:
         changed = copy.copy(self)
@@ -150,23 +230,47 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     def _examples(self, texts: Any, labels: Any) -> Examples:
         if self._fitted.task.has_labels:
             return in_memory.usable(*in_memory.labelled(texts, labels, self._fitted.labels))
-        return _measurements(texts, labels, len(self._fitted.labels))
+        return _measurements(texts, labels, self._fitted.labels)
 
 
 class EduceClassifier(ClassifierMixin, _Estimator):
-    """Predicts a class, or several labels, from concepts. Its parameters are the training flags."""
+    """Predicts a class, or several labels, from concepts. Its parameters are the training flags.
 
-    def fit(self, texts: Any, labels: Any, *, validation: tuple[Any, Any] | None = None) -> Self:
+    >>> model = EduceClassifier(model="prototypes").fit(texts, labels)
+    >>> model.predict(["I was charged twice."])
+    array(['billing'], dtype='<U8')
+    """
+
+    def fit(
+        self,
+        texts: Any,
+        labels: Any,
+        *,
+        validation: tuple[Any, Any] | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Lists of labels, or a matrix of zeros and ones, make the task multi-label."""
         task, classes = in_memory.find_classes(labels)
-
-        def examples(texts: Any, labels: Any) -> Examples:
-            return in_memory.usable(*in_memory.labelled(texts, labels, classes))
-
-        held = examples(*validation) if validation else None
-        predictor = self._train(task, classes, examples(texts, labels), held)
+        train = in_memory.usable(*in_memory.labelled(texts, labels, classes), sample_weight)
+        held = in_memory.usable(*in_memory.labelled(*validation, classes)) if validation else None
+        predictor = self._train(task, classes, train, held)
         self._predictor = dataclasses.replace(predictor, label_values=tuple(classes))
         return self
+
+    def recalibrate(self, texts: Any, labels: Any) -> Self:
+        """A copy whose probabilities are calibrated on these rows, which it has not learnt from.
+
+        >>> model = model.recalibrate(recent_texts, recent_labels)
+        """
+        return self._wrapping(deployment.calibrate(self._fitted, self._examples(texts, labels)))
+
+    def with_target_accuracy(self, accuracy: float | None) -> Self:
+        """A copy whose explanations have `needs_review`, so that the rest reach this accuracy.
+
+        >>> model.with_target_accuracy(0.97).explain(["Hmm."])[0]["needs_review"]
+        True
+        """
+        return self._wrapping(deployment.with_target(self._fitted, accuracy))
 
     @property
     def classes_(self) -> np.ndarray:
@@ -190,14 +294,28 @@ class EduceClassifier(ClassifierMixin, _Estimator):
 
 
 class EduceRegressor(RegressorMixin, _Estimator):
-    """Predicts one or more numbers from concepts. Its parameters are the training flags."""
+    """Predicts one or more numbers from concepts. Its parameters are the training flags.
 
-    def fit(self, texts: Any, values: Any, *, validation: tuple[Any, Any] | None = None) -> Self:
-        train = _measurements(texts, values)
+    >>> model = EduceRegressor(model="prototypes").fit(reviews, stars)
+    """
+
+    def fit(
+        self,
+        texts: Any,
+        values: Any,
+        *,
+        validation: tuple[Any, Any] | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        train = in_memory.usable(*in_memory.measured(texts, values), sample_weight)
         columns = in_memory.column_names(values, train.targets.shape[1])
-        held = _measurements(*validation, len(columns)) if validation else None
+        held = _measurements(*validation, columns) if validation else None
         self._predictor = self._train("regression", columns, train, held)
         return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared. A table's columns are matched by name."""
+        return float(super().score(X, in_memory.in_order(y, self._fitted.labels), sample_weight))
 
     def predict(self, texts: Any) -> np.ndarray:
         """A value per text, or a row of them if there are several columns."""
@@ -205,8 +323,8 @@ class EduceRegressor(RegressorMixin, _Estimator):
         return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _measurements(texts: Any, values: Any, columns: int | None = None) -> Examples:
-    examples = in_memory.usable(*in_memory.measured(texts, values))
-    if columns not in (None, examples.targets.shape[1]):
-        raise UserError(f"Each row needs {columns} values, but has {examples.targets.shape[1]}.")
+def _measurements(texts: Any, values: Any, columns: Sequence[str]) -> Examples:
+    examples = in_memory.usable(*in_memory.measured(texts, in_memory.in_order(values, columns)))
+    if (found := examples.targets.shape[1]) != len(columns):
+        raise UserError(f"Each row needs {len(columns)} values, but has {found}.")
     return examples

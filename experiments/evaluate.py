@@ -5,6 +5,8 @@ python -m experiments.evaluate --model_dir=runs/agnews/model --dataset=agnews --
 """
 
 import dataclasses
+import logging
+from typing import Any
 
 from educe_jax.config.options import Options, option
 from educe_jax.data import sources
@@ -13,12 +15,16 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation import concepts
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import warn_of_cuts
+from educe_jax.features.sentence_encoder import SentenceEncoder
+from educe_jax.features.sentence_models import SentenceModel
 from educe_jax.files import storage
-from educe_jax.prediction import saved
+from educe_jax.prediction import review, saved
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import terminal
 from educe_jax.workflows import corrections
 from experiments import program
+
+logger = logging.getLogger("experiments.evaluate")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,6 +34,9 @@ class EvaluateOptions(Options):
     output: str | None = option(None, "A JSON file for all the figures.")
     compare_with: str = option("", "Models of other seeds, comma-separated, to measure stability.")
     patterns: bool = option(False, "Print the model as its table of concept patterns.")
+    judge: str | None = option(
+        None, "A sentence encoder that the model does not use, to judge how well the names fit."
+    )
 
 
 def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
@@ -38,9 +47,13 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
     program.tune_process()
     predictor = saved.load(options.model_dir)
     examples = _examples(predictor, path, data)
+    if predictor.review and predictor.review.rows == review.fingerprint(examples.inputs):
+        predictor = predictor.for_validation
     assessment = Assessment(predictor, examples, predictor.reader.encode(examples.inputs))
     warn_of_cuts(int(assessment.encoded.cut.sum()), len(examples), "test")
     metrics = dict(assessment.metrics)
+    if options.judge:
+        metrics["name_fit"] = _judged(assessment, options.judge)
     if options.patterns:
         metrics["patterns"] = corrections.pattern_table(predictor, assessment.encoded)
     if others := [saved.load(folder) for folder in program.items(options.compare_with)]:
@@ -50,7 +63,7 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
     if options.patterns:
         terminal.print_patterns(metrics["patterns"], predictor.concept_names)
     else:
-        terminal.print_summary(assessment)
+        terminal.print_evaluation(assessment, metrics)
     if others:
         print(f"Stability of the concepts across models: {metrics['stability']:.3f}")
 
@@ -62,6 +75,15 @@ def _examples(predictor: Predictor, path: str | None, data: sources.DataOptions)
     corpus = sources.load_corpus(data, 0, are_photos)
     predictor.require_labels(corpus.labels)
     return corpus.test or corpus.validation
+
+
+def _judged(assessment: Assessment, judge: str) -> dict[str, Any]:
+    if not assessment.predictor.has_concepts or assessment.predictor.settings.reads_photos:
+        raise UserError("--judge needs a model that finds concepts in texts.")
+    if judge == assessment.predictor.settings.vectors:
+        logger.warning("The model itself uses %s, which will flatter its names.", judge)
+    encoder = SentenceEncoder(SentenceModel.fetch(judge), remember=True)
+    return {**(assessment.name_fit(encoder.encode) or {}), "judge": judge}
 
 
 def _stability(predictor: Predictor, others: list[Predictor], examples: Examples) -> float:

@@ -8,24 +8,22 @@ import contextlib
 import csv
 import dataclasses
 import itertools
-import json
 import logging
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-import orjson
-
 from educe_jax.config.options import Options, option
 from educe_jax.data import photos
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prediction import explanations, saved
+from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.explanations import Record
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import escaping, spreadsheet
+from educe_jax.workflows import deployment
 from experiments import program
 
 logger = logging.getLogger("experiments.predict")
@@ -47,6 +45,10 @@ class PredictOptions(Options):
     )
     id_columns: str = option("", "Columns to copy to the output, separated by commas.")
     force: str = option("", "Concepts to set for a what-if prediction: '3: on; oil: off'.")
+    compact: bool = option(False, "Only the present concepts, and their main effects.")
+    target_accuracy: float | None = option(
+        None, "Mark doubtful texts for review. Default: as the model was saved.", low=0, high=1
+    )
 
 
 def main(options: PredictOptions, table: reading.TableOptions) -> None:
@@ -54,9 +56,9 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
     program.require_separate(options.output, options.input, options.model_dir)
     program.tune_process()
-    predictor = saved.load(options.model_dir)
+    predictor = deployment.load(options.model_dir, options.target_accuracy)
     answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
-    if options.text is not None and not (options.output or options.format):
+    if options.text is not None and not (options.output or options.format or options.compact):
         from educe_jax.report import terminal
 
         text, _, record = next(answers)
@@ -64,7 +66,7 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
         return
     is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
     with _opened(options.output) as file:
-        (write_csv if is_csv else write_jsonl)(answers, file)
+        (write_csv if is_csv else write_jsonl)(answers, file, options.compact)
 
 
 def explain_rows(
@@ -81,15 +83,17 @@ def explain_rows(
         logger.warning(message, cut, total)
 
 
-def write_jsonl(answers: Iterable[Answer], file: IO[str]) -> None:
+def write_jsonl(answers: Iterable[Answer], file: IO[str], is_compact: bool = False) -> None:
     for _, ids, record in answers:
-        file.write(_to_json(_with_ids(ids, record)) + "\n")
+        shown = compact.compact(record) if is_compact else record
+        file.write(explanations.to_json(_with_ids(ids, shown)) + "\n")
 
 
-def write_csv(answers: Iterable[Answer], file: IO[str]) -> None:
+def write_csv(answers: Iterable[Answer], file: IO[str], is_compact: bool = False) -> None:
     writer, safe = csv.writer(file), escaping.spreadsheet_text
     for number, (text, ids, record) in enumerate(answers):
-        row = _with_ids({safe(k): safe(v) for k, v in ids.items()}, spreadsheet.row(text, record))
+        cells = (spreadsheet.compact_row if is_compact else spreadsheet.row)(text, record)
+        row = _with_ids({safe(k): safe(v) for k, v in ids.items()}, cells)
         if file.isatty():
             row = {escaping.printable(k): escaping.printable(str(v)) for k, v in row.items()}
         writer.writerows([row.values()] if number else [row.keys(), row.values()])
@@ -125,14 +129,6 @@ def _forced(listed: str) -> dict[int | str, bool]:
     if wrong := set(states.values()) - {"on", "off"}:
         raise UserError(f"--force sets a concept on or off, not {wrong.pop()!r}.")
     return {concept: state == "on" for concept, state in states.items()}
-
-
-def _to_json(record: Record) -> str:
-    """In ASCII, which no terminal obeys and no reader splits. orjson is fast but cannot escape."""
-    with contextlib.suppress(orjson.JSONEncodeError):  # A text holds half a surrogate pair.
-        if (line := orjson.dumps(record)).isascii():
-            return line.decode()
-    return json.dumps(record, separators=(",", ":"))
 
 
 def _with_ids(ids: dict[str, str], fields: Record) -> Record:

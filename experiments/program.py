@@ -17,7 +17,10 @@ from absl import app, flags
 from absl import logging as absl_logging
 
 from educe_jax.config.options import Options, value_type
+from educe_jax.config.options import items as items
+from educe_jax.config.options import pairs as pairs
 from educe_jax.errors import UserError
+from educe_jax.files import interruptions, storage
 from educe_jax.files.cache import cache_dir
 from educe_jax.report.escaping import printable
 from experiments import usage
@@ -42,6 +45,7 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
 
     def guarded(_: Sequence[str]) -> None:
         _configure_logging()
+        interruptions.exit_on_signals()
         if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal may lack a text's characters.
             sys.stdout.reconfigure(errors="backslashreplace")
         main(*(from_flags(kind, flags.FLAGS) for kind in kinds))
@@ -106,21 +110,10 @@ def recipe_name() -> str | None:
     return Path(match[1]).stem if match else None
 
 
-def items(listed: str, separator: str = ",") -> list[str]:
-    return [item.strip() for item in listed.split(separator) if item.strip()]
-
-
-def pairs(listed: str, flag: str) -> dict[str, str]:
-    """Reads 'concept: value; concept: value'."""
-    entries = [entry.partition(":") for entry in items(listed, ";")]
-    for concept, colon, _ in entries:
-        if not colon:
-            raise UserError(f"{flag} takes 'concept: value; concept: value', but has {concept!r}.")
-    return {concept.strip(): value.strip() for concept, _, value in entries}
-
-
-def require_separate(output: str | None, *inputs: str | None, flag: str = "--output") -> None:
-    """Refuses an output that is one of the inputs, or lies inside one."""
+def require_separate(
+    output: str | None, *inputs: str | None, flag: str = "--output", is_file: bool = True
+) -> None:
+    """Refuses an output that is one of the inputs, or lies inside one, or cannot be written."""
     if not output:
         return
     target = Path(output).expanduser().resolve()
@@ -129,6 +122,8 @@ def require_separate(output: str | None, *inputs: str | None, flag: str = "--out
         is_linked = target.exists() and source.exists() and target.samefile(source)
         if is_linked or target.is_relative_to(source):
             raise UserError(f"{flag}={output} would write over or into {given}. Choose another.")
+    if is_file:
+        storage.require_writable(output)
 
 
 def tune_process(cpu_devices: int = 1) -> None:
@@ -170,3 +165,4 @@ def _configure_logging() -> None:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # It repeats orbax's every error.

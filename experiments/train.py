@@ -1,18 +1,16 @@
 """Trains a model, and leaves WORKDIR/model, WORKDIR/report.html and WORKDIR/metrics.json.
 
+    python -m experiments.train --model=prototypes --train_file=tickets.csv --label_column=topic
     python -m experiments.train --flagfile=agnews_fast.flags
-    python -m experiments.train --train_file=reviews.csv --text_column=text --label_column=label
 
 The same command resumes an interrupted run.
 """
 
 import contextlib
 import dataclasses
-import logging
 import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from educe_jax.config.settings import Settings
@@ -21,20 +19,17 @@ from educe_jax.training.loop import Preempted
 from educe_jax.workflows import runs
 from experiments import cluster, program
 
-logger = logging.getLogger("experiments.train")
-
 
 def main(
     data: DataOptions, settings: Settings, options: runs.RunOptions, hosts: cluster.ClusterOptions
 ) -> None:
     options = with_workdir(options, data)
-    with training_process(hosts) as stop_requested:
-        assessment = runs.train(data, settings, options, stop_requested)
-    if assessment:
+    with training_process(hosts):
+        results = runs.train(data, settings, options)
+    if results:
         from educe_jax.report import terminal
 
-        terminal.print_summary(assessment)
-        logger.info("The results are in %s.", options.workdir)
+        terminal.print_summary(*results, options.workdir, options.report)
 
 
 def with_workdir(options: runs.RunOptions, data: DataOptions) -> runs.RunOptions:
@@ -43,16 +38,13 @@ def with_workdir(options: runs.RunOptions, data: DataOptions) -> runs.RunOptions
 
 
 @contextlib.contextmanager
-def training_process(hosts: cluster.ClusterOptions) -> Iterator[Callable[[], bool]]:
-    """Readies this process to train. Yields a function that says whether SIGTERM has come."""
+def training_process(hosts: cluster.ClusterOptions) -> Iterator[None]:
+    """Readies this process to train, and ends it if another one was asked to stop."""
     program.tune_process(program.training_devices())
     cluster.join(hosts)
-    terminated = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: terminated.set())
     try:
-        yield terminated.is_set
+        yield
     except Preempted:
-        logger.warning("Stopped after saving a checkpoint. The same command resumes the run.")
         sys.exit(128 + signal.SIGTERM)
 
 

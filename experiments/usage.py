@@ -22,10 +22,26 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
         "Where the answers go": ("output", "format", "id_columns"),
     },
     "evaluate": {
-        "What to score": ("model_dir", "input", *_COLUMNS, "dataset", "data_dir"),
+        "What to score": (
+            "model_dir",
+            "input",
+            *_COLUMNS,
+            "rationale_column",
+            "dataset",
+            "data_dir",
+        ),
         "Where the figures go": ("output",),
     },
-    "correct": {"The runs": ("run", "workdir", "overwrite")},
+    "correct": {
+        "The runs": ("run", "workdir", "overwrite"),
+        "The changes": ("rename", "drop", "merge", "ignore_words"),
+    },
+    "calibrate": {"The model and rows": ("model_dir", "input", *_COLUMNS)},
+    "audit": {"The model and texts": ("model_dir", "input", "text_column")},
+    "serve": {
+        "What to serve, and where": ("model_dir", "port", "host", "target_accuracy"),
+        "Limits": ("max_body_bytes", "max_texts", "max_queue"),
+    },
     "retrieve": {
         "The data": ("data_dir", "negatives"),
         "The model": ("selection_rate", "vectors", "epochs"),

@@ -31,6 +31,19 @@ def resolved(value: Value | None) -> Value:
     return value
 
 
+def items(listed: str, separator: str = ",") -> list[str]:
+    return [item.strip() for item in listed.split(separator) if item.strip()]
+
+
+def pairs(listed: str, flag: str) -> dict[str, str]:
+    """Reads 'concept: value; concept: value'."""
+    entries = [entry.partition(":") for entry in items(listed, ";")]
+    for concept, colon, _ in entries:
+        if not colon:
+            raise UserError(f"{flag} takes 'concept: value; concept: value', but has {concept!r}.")
+    return {concept.strip(): value.strip() for concept, _, value in entries}
+
+
 def value_type(field: dataclasses.Field) -> type:
     """The field's type without its `| None`."""
     return typing.cast(type, (typing.get_args(field.type) or (field.type,))[0])

@@ -100,6 +100,9 @@ class Settings(Options):
     topic_weight: float = option(
         1.0, "How much a concept's keeping to one topic counts, against the score.", low=0
     )
+    min_effect: float = option(
+        0.12, "Drops a concept whose effect is under this share of the typical one.", low=0, high=1
+    )
 
     # Rationale models
     selection_rate: float | None = option(

@@ -1,5 +1,6 @@
 """Texts and labels as Python programs hold them: lists, arrays, pandas and polars columns."""
 
+import dataclasses
 import logging
 import numbers
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import numpy as np
 
 from educe_jax.data.examples import Examples
 from educe_jax.data.tables import labels as label_cells
+from educe_jax.data.tables import measurements
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -44,7 +46,10 @@ def find_classes(labels: Any) -> tuple[str, list[Label]]:
 def labelled(texts: Any, labels: Any, classes: Sequence[Label]) -> tuple[Examples, np.ndarray]:
     """All rows as examples, and which of them have a label."""
     rows = _label_rows(labels)
-    if _is_indicator(labels, rows) and len(rows[0]) == len(classes):
+    if _is_indicator(labels, rows):
+        rows = _label_rows(in_order(labels, list(map(str, classes))))
+        if len(rows[0]) != len(classes):
+            raise UserError(f"The labels have {len(rows[0])} columns, and not {len(classes)}.")
         return _examples(texts, np.array(rows, np.uint8)), np.ones(len(rows), bool)
     known = np.array([not _is_missing(row) for row in rows], bool)
     lists = [
@@ -60,8 +65,8 @@ def measured(texts: Any, values: Any) -> tuple[Examples, np.ndarray]:
         targets = np.array([[np.nan if _is_missing(v) else v for v in row] for row in rows], float)
     except (TypeError, ValueError) as error:
         raise UserError(f"The values must be numbers, as many in each row: {error}.") from error
-    if np.isinf(targets).any():
-        raise UserError(f"Example {np.argwhere(np.isinf(targets))[0, 0] + 1} is infinite.")
+    if len(huge := np.argwhere(np.abs(targets) > measurements.LARGEST)):
+        raise UserError(f"Example {huge[0, 0] + 1} is infinite, or past {measurements.LARGEST:g}.")
     return _examples(texts, targets), ~np.isnan(targets).any(axis=-1)
 
 
@@ -73,8 +78,30 @@ def column_names(values: Any, count: int) -> tuple[str, ...]:
     return tuple(f"value {number}" for number in range(1, count + 1))
 
 
-def usable(examples: Examples, has_label: np.ndarray) -> Examples:
-    kept = np.flatnonzero(has_label & np.array([bool(text.strip()) for text in examples.inputs]))
+def in_order(table: Any, names: Sequence[str]) -> Any:
+    """A table's columns in the order of these names. Where either side has none, as they are."""
+    given = {str(column): column for column in getattr(table, "columns", ())}
+    if len(given) < 2 or set(given) == set(names):
+        return table[[given[name] for name in names]] if len(given) > 1 else table
+    if any(_are_numbered(list(some)) for some in (given, names)):
+        return table
+    raise UserError(f"The columns are {list(given)}, but the model's are {list(names)}.")
+
+
+def _are_numbered(names: list[str]) -> bool:
+    counts = range(len(names))
+    return names in ([str(n) for n in counts], [f"value {n + 1}" for n in counts])
+
+
+def usable(examples: Examples, has_label: np.ndarray, sample_weight: Any = None) -> Examples:
+    if sample_weight is not None:
+        weights = np.asarray(sample_weight, float)
+        if weights.shape != has_label.shape or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise UserError(f"sample_weight must be {len(examples)} numbers, none below zero.")
+        examples = dataclasses.replace(examples, weights=weights).take(np.flatnonzero(weights))
+        has_label = has_label[weights > 0]
+    has_text = np.array([bool(text.strip()) for text in examples.inputs], bool)
+    kept = np.flatnonzero(has_label & has_text)
     if not len(kept):
         raise UserError("No row has both a text and a label.")
     if len(kept) < len(examples):

@@ -1,22 +1,23 @@
 """Loads a user's own labelled files, or folders with one subfolder per class."""
 
+import collections
 import dataclasses
 import logging
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from educe_jax.config.options import option
-from educe_jax.data import splits
+from educe_jax.data import copies, splits
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.data.tables import formats, measurements, reading
-from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, split_lists
+from educe_jax.data.tables import cells, labelled, measurements, reading, spans
+from educe_jax.data.tables.columns import fold
+from educe_jax.data.tables.labelled import Labelled
+from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, some
 from educe_jax.errors import UserError
+from educe_jax.tasks import TASKS
 
 logger = logging.getLogger(__name__)
-
-_NUMERIC_TASKS = ("regression", "ratings")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,8 +29,8 @@ class FileOptions(reading.TableOptions):
     test_file: str | None = option(None, "Scored once, after training.")
     label_column: str | None = option(
         None,
-        "Name or 1-based number of the label column; for regression, several, comma-separated. "
-        "Default: the column called label.",
+        "Name or 1-based number of the label column; or several, comma-separated, with a number "
+        "or a label each. Default: the column called label.",
     )
     task: str | None = option(
         None,
@@ -37,27 +38,14 @@ class FileOptions(reading.TableOptions):
         choices=("classes", "multilabel", "regression"),
     )
     label_separator: str | None = option(
-        None, "What stands between the labels of one row. Default: whichever of , ; | occurs."
+        None, "What stands between the labels of one row. Default: whichever of , ; | # occurs."
     )
     decimal: str | None = option(
         None, "The decimal mark of regression targets. Default: detected.", choices=(".", ",")
     )
-
-
-@dataclasses.dataclass(frozen=True)
-class _Labelled:
-    """The usable rows of one file, with their label cells by column name."""
-
-    path: Path
-    rows: Sequence[int | str]
-    texts: list[str]
-    cells: dict[str, list[str]]
-
-    def place(self, index: int, column: str | None = None) -> str:
-        row = self.rows[index]
-        if isinstance(row, str):
-            return str(self.path / row)
-        return f"{self.path}, row {row}, column {column or next(iter(self.cells))!r}"
+    rationale_column: str | None = option(
+        None, "Stretches that people marked in each text, to score the excerpts against."
+    )
 
 
 def validation_size(rows: int) -> int:
@@ -68,90 +56,164 @@ def validation_size(rows: int) -> int:
 def load_corpus(options: FileOptions) -> Corpus:
     if not options.train_file:
         raise UserError("--train_file is missing.")
-    task = options.task or "classes"
-    if options.label_separator and task != "multilabel":
+    if options.label_separator and options.task != "multilabel":
         raise UserError("--label_separator needs --task=multilabel.")
-    labels, train = _load_training(options.train_file, options, task)
-    if options.validation_file:
-        validation = load_examples(options.validation_file, options, task, labels)
-        _report_overlap(options.validation_file, validation, train)
-    test = None
-    if options.test_file:
-        test = load_examples(options.test_file, options, task, labels)
-        _report_overlap(options.test_file, test, train)
+    # Marks serve only to score, so a training file may lack them if another file has them.
+    has_other = options.validation_file or options.test_file
+    own = dataclasses.replace(options, rationale_column=None) if has_other else options
+    task, labels, train = _load_training(options.train_file, own)
+    held = {}
+    for name, path in (("validation", options.validation_file), ("test", options.test_file)):
+        if path:
+            is_marked = path == (options.test_file or path)
+            held[name] = load_examples(path, options if is_marked else own, task, labels)
+            _report_overlap(path, held[name], train)
     if not options.validation_file:
-        train, validation = splits.hold_out(train, validation_size(len(train)))
-    return Corpus(task, labels, train, validation, test, not options.validation_file)
+        train, held["validation"] = splits.hold_out(train, validation_size(len(train)))
+    return Corpus(
+        task, labels, train, held["validation"], held.get("test"), not options.validation_file
+    )
 
 
 def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[str]) -> Examples:
     """A labelled file, with its targets in the order of a model's `labels`."""
-    if task not in _NUMERIC_TASKS:
-        file = _read(path, options, task, [options.label_column or "label"])
-        return Examples(file.texts, encode(_label_lists(file, options, task), labels, file.place))
-    file = _read(path, options, task, [options.label_column] if options.label_column else labels)
+    marks = options.rationale_column
+    if TASKS[task].has_labels:
+        file = labelled.read(path, options, [options.label_column or "label"], marks)
+        file, _, rows = _label_lists(file, dataclasses.replace(options, task=task))
+        return _examples(file, encode(rows, labels, file.place), options)
+    columns = [options.label_column] if options.label_column else labels
+    file = _with_numbers(labelled.read(path, options, columns, marks))
     if len(file.cells) != len(labels):
         raise UserError(f"{path}: --label_column must give one column for each of {list(labels)}.")
-    order = labels if set(labels) == set(file.cells) else list(file.cells)
-    return Examples(file.texts, _numbers(file, order, options.decimal))
+    return _examples(file, _numbers(file, _by_name(file, labels), options.decimal), options)
 
 
-def _load_training(path: str, options: FileOptions, task: str) -> tuple[tuple[str, ...], Examples]:
-    file = _read(path, options, task, [options.label_column or "label"])
-    if task == "regression":
-        columns = tuple(file.cells)
-        return columns, Examples(file.texts, _numbers(file, columns, options.decimal))
-    values = _label_lists(file, options, task)
-    if options.task is None and not file.path.is_dir():
-        require_plain_classes([label for (label,) in values], file.place)
-    labels = class_names(values, path)
-    return labels, Examples(file.texts, encode(values, labels, file.place))
+def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...], Examples]:
+    file = labelled.read(path, options, [options.label_column or "label"], options.rationale_column)
+    if options.task == "regression":
+        file, columns = _with_numbers(file), tuple(file.cells)
+        logger.info("%s: %d rows, with numbers in %s.", path, len(file.rows), some(columns))
+        return (
+            "regression",
+            columns,
+            _examples(file, _numbers(file, columns, options.decimal), options),
+        )
+    file, task, rows = _label_lists(file, options)
+    labels = class_names(rows, path)
+    examples = _examples(file, encode(rows, labels, file.place), options)
+    kind = "classes" if TASKS[task].is_exclusive else "labels, of which a row may have several"
+    logger.info("%s: %d rows, and %d %s: %s.", path, len(rows), len(labels), kind, some(labels))
+    _report_conflicts(path, examples)
+    return task, labels, examples
 
 
-def _read(path: str, options: FileOptions, task: str, columns: Sequence[str]) -> _Labelled:
-    source = reading.existing(path)
-    rows: Sequence[tuple[int | str, list[str]]]
-    if source.is_dir():
-        names, rows = ["label"], _class_folders(source, options.encoding)
-    else:
-        names, stream = reading.read_table(source, options, columns, "--label_column")
-        rows = list(stream)
-    is_missing = measurements.is_missing if task in _NUMERIC_TASKS else lambda c: not c.strip()
-    kept, skipped = [], []
-    for row, cells in rows:
-        if cells[0].strip() and not any(map(is_missing, cells[1:])):
-            kept.append((row, cells))
-        else:
-            skipped.append(row)
-    if not kept:
-        raise UserError(f"{path} has no row with both a text and a label.")
-    if skipped:
-        message = "%s: skipped %d of %d rows without text or label, starting with %s."
-        logger.warning(message, path, len(skipped), len(rows), skipped[:5])
-    texts, *labels = ([cells[at] for _, cells in kept] for at in range(1 + len(names)))
-    return _Labelled(source, [row for row, _ in kept], texts, dict(zip(names, labels, strict=True)))
+def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, list[list[str]]]:
+    """The rows that have a text and an answer, the task, and each of those rows' labels."""
+    answers = zip(file.texts, *file.cells.values(), strict=True)
+    is_blank = [not text.strip() or not "".join(own).strip() for text, *own in answers]
+    if len(file.cells) > 1 and not any(cell == "0" for own in file.cells.values() for cell in own):
+        is_blank = [not text.strip() for text in file.texts]  # Here a blank is the way to say no.
+    file = file.without(is_blank, "without text or label")
+    column = _flag_columns(file) if len(file.cells) > 1 else _one_column(file, options)
+    if column.shape != "names":
+        by_place = ", named by position from 0" * (column.shape == "one-hot lists")
+        logger.info("%s: the labels are given as %s%s.", file.path, column.shape, by_place)
+    several = [at for at, row in enumerate(column.rows) if len(set(row)) > 1]
+    is_open = column.shape == "lists"  # Which may also hold one answer for each annotator.
+    if options.task is None and several and is_open:
+        raise UserError(
+            f"{file.place(several[0])}: {some(column.rows[several[0]])} could be several labels "
+            "(--task=multilabel), or the answers of several annotators (--task=classes). Pass one."
+        )
+    if options.task == "multilabel" or (options.task is None and several):
+        if not several:
+            logger.warning("%s: no row has several labels. Is --label_separator right?", file.path)
+        return file, "multilabel", column.rows
+    if several and not is_open:
+        raise UserError(f"{file.place(several[0])} has several labels. Pass --task=multilabel.")
+    votes = list(map(_majority, column.rows))
+    file = file.without([not vote for vote in votes], "with no label, or a tie between labels")
+    return file, "classes", [vote for vote in votes if vote]
 
 
-def _class_folders(folder: Path, encoding: str | None) -> list[tuple[str, list[str]]]:
-    """A file outside the subfolders, such as a README, has no label."""
-    texts = formats.folder_texts(folder, encoding)
-    return [(name, [text, name.split("/")[0] if "/" in name else ""]) for name, text in texts]
+def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
+    (own,) = file.cells.values()
+    if file.path.is_dir():
+        return cells.Column([[cell] for cell in own], "names")
+    if options.task == "multilabel":
+        found = (
+            [options.label_separator] if options.label_separator else cells.likely_separators(own)
+        )
+        if len(found) > 1:
+            raise UserError(
+                f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
+            )
+        return cells.read(own, file.place, [*found, ","][0])
+    column = cells.read(own, file.place)
+    if options.task is None and column.shape == "names":
+        require_plain_classes(own, file.place)
+    return column
 
 
-def _label_lists(file: _Labelled, options: FileOptions, task: str) -> list[list[str]]:
-    if len(file.cells) > 1:
-        raise UserError("Several columns in --label_column need --task=regression.")
-    (cells,) = file.cells.values()
-    if task == "multilabel":
-        return split_lists(cells, options.label_separator, str(file.path))
-    return [[cell] for cell in cells]
+def _flag_columns(file: Labelled) -> cells.Column:
+    rows: list[list[str]] = [[] for _ in file.rows]
+    for name, own in file.cells.items():
+        for at, is_set in enumerate(map(cells.flag, own)):
+            if is_set is None:
+                raise UserError(
+                    f"{file.place(at, name)}: {own[at][:40]!r} is neither 0 nor 1. Several label "
+                    "columns must hold those, or numbers to predict (--task=regression)."
+                )
+            rows[at] += [name] * is_set
+    return cells.Column(rows, "a column for each")
 
 
-def _numbers(file: _Labelled, columns: Sequence[str], decimal: str | None) -> np.ndarray:
+def _majority(names: Sequence[str]) -> list[str]:
+    top = collections.Counter(names).most_common(2)
+    return [top[0][0]] if len(top) == 1 or (top and top[0][1] > top[1][1]) else []
+
+
+def _with_numbers(file: Labelled) -> Labelled:
+    rows = zip(file.texts, *file.cells.values(), strict=True)
+    lacking = [not text.strip() or any(map(measurements.is_missing, own)) for text, *own in rows]
+    return file.without(lacking, "without text or label")
+
+
+def _by_name(file: Labelled, labels: Sequence[str]) -> list[str]:
+    """The file's columns for these of a model. Those with other names keep their order."""
+    named = {fold(name): name for name in file.cells}
+    others = (name for key, name in named.items() if key not in map(fold, labels))
+    return [named.get(fold(label)) or next(others) for label in labels]
+
+
+def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.ndarray:
     def parse(name: str) -> list[float]:
         return measurements.parse_column(file.cells[name], decimal, lambda i: file.place(i, name))
 
     return np.column_stack([parse(name) for name in columns])
+
+
+def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
+    if not (column := options.rationale_column):
+        return Examples(file.texts, targets)
+    marks = [
+        {spans.NAME: spans.read(cell, text, file.place(at, column))}
+        for at, (cell, text) in enumerate(zip(file.marks, file.texts, strict=True))
+    ]
+    if not any(own[spans.NAME] for own in marks):
+        raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
+    return Examples(file.texts, targets, marks)
+
+
+def _report_conflicts(path: str, examples: Examples) -> None:
+    group = copies.exact(examples.inputs)
+    first = np.unique(group, return_index=True)[1]
+    differs = (examples.targets != examples.targets[first[group]]).any(1)
+    if differs.any():
+        message = "%s: %d of the %d different texts have conflicting labels, such as %r."
+        example = examples.inputs[differs.argmax()][:60]
+        logger.warning(message, path, len(set(group[differs])), len(first), example)
 
 
 def _report_overlap(path: str, examples: Examples, train: Examples) -> None:

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
+from educe_jax.data.tables.labelled import require_no_splits
 from educe_jax.errors import UserError
 
 Box = tuple[int, int, int, int]  # Left, top, right, bottom; the last two are exclusive.
@@ -106,6 +107,7 @@ def load_corpus(
 ) -> Corpus:
     """Without a validation folder, 15% of the training photos are held out, 4,000 at most."""
     labels = _class_names(Path(train_folder))
+    require_no_splits(Path(train_folder), set(labels))
     if len(labels) < 2:
         raise UserError(
             f"{train_folder} needs two or more class folders, but has only {labels[0]}."

@@ -2,19 +2,24 @@
 
 import dataclasses
 import functools
+import logging
 from typing import Any
 
 import numpy as np
 
 from educe_jax.data.examples import Examples
-from educe_jax.evaluation import concepts, faithfulness, keywords, meaning
-from educe_jax.evaluation.gold import Gold
+from educe_jax.evaluation import concepts, faithfulness, keywords, meaning, reliability, uncertainty
+from educe_jax.evaluation.gold import Gold, against_marks
+from educe_jax.evaluation.uncertainty import cross_fitted_margins
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, concept_ranges
 from educe_jax.models.interface import Concepts, Decision
+from educe_jax.prediction import review
 from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Targets, by_label
+from educe_jax.tasks import Logits, Targets, by_label
+
+logger = logging.getLogger(__name__)
 
 _MAX_KEYWORD_TEXTS = 20_000
 _NOTES = ("keywords", "leaning", "shortcut")
@@ -36,13 +41,35 @@ class Assessment:
         return self.examples.targets if self.predictor.task.has_labels else None
 
     @functools.cached_property
+    def margins(self) -> Logits:
+        """The logits less their thresholds.
+
+        On the rows that chose the thresholds, each row gets those that the other folds choose.
+        """
+        predictor, logits = self.predictor, self.decision.logits
+        if not (predictor.review and predictor.review.rows == self._fingerprint):
+            return logits - predictor.thresholds
+        return cross_fitted_margins(predictor.task, logits, self.examples)
+
+    @functools.cached_property
+    def scores(self) -> dict[str, float]:
+        zeros = np.zeros_like(self.predictor.thresholds)
+        return self.predictor.task.scores(self.margins, self.examples.targets, zeros)
+
+    @functools.cached_property
     def metrics(self) -> dict[str, Any]:
         predictor, decision = self.predictor, self.decision
         metrics: dict[str, Any] = {
             "examples": len(self.examples),
-            **predictor.task.scores(decision.logits, self.examples.targets, predictor.thresholds),
+            **self.scores,
+            "interval": uncertainty.interval(predictor.task, self.margins, self.examples.targets),
             "cut_texts": int(self.encoded.cut.sum()),
+            **reliability.measure(predictor, self.examples, self.encoded, decision.logits),
+            **against_marks(predictor, self.examples, self.encoded, decision),
         }
+        if predictor.refitted_on == self._fingerprint:
+            logger.warning("These rows fitted the output layer, so the scores are optimistic.")
+            metrics["optimistic"] = True
         if decision.selected is None:
             return metrics
         metrics["selected_fraction"] = float(
@@ -137,6 +164,10 @@ class Assessment:
                 [text[slice(*own[concept])] for text, own in zip(texts, ranges, strict=True)]
             )
         return excerpts
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        return review.fingerprint(self.examples.inputs)
 
     @functools.cached_property
     def _gold(self) -> Gold | None:

@@ -1,6 +1,7 @@
 """Plain models to hold a result against: what interpretability costs shows beside them."""
 
 import dataclasses
+import logging
 import warnings
 from typing import Any
 
@@ -8,9 +9,17 @@ import numpy as np
 from jaxtyping import Float
 
 from educe_jax.data import splits
-from educe_jax.data.examples import Corpus, Examples
+from educe_jax.data.examples import Corpus, Examples, example_weights
+from educe_jax.evaluation import linear, ngrams
+from educe_jax.evaluation.assessment import Assessment
+from educe_jax.evaluation.uncertainty import cross_fitted_margins
+from educe_jax.features.reader import TextReader
+from educe_jax.features.sentence_reader import SentenceReader
 from educe_jax.features.tokens import split_words
+from educe_jax.models.prototypes.clustering import unit
 from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Regression, Task
+
+logger = logging.getLogger(__name__)
 
 MAX_TRAINING_TEXTS = 100_000
 _MAX_WEIGHTS = 50_000_000
@@ -29,6 +38,9 @@ class Linear:
         return self.vectorizer.transform(examples.inputs) @ self.weights + self.bias
 
     def scores(self, examples: Examples, validation: Examples) -> dict[str, float]:
+        if examples is validation:
+            margins = cross_fitted_margins(self.task, self.logits(examples), examples)
+            return self.task.scores(margins, examples.targets, 0 * self.bias)
         thresholds = self.task.thresholds(self.logits(validation), validation.targets)
         return self.task.scores(self.logits(examples), examples.targets, thresholds)
 
@@ -42,12 +54,41 @@ def constant(corpus: Corpus, examples: Examples) -> dict[str, float]:
     return task.scores(logits, examples.targets, thresholds)
 
 
-def tfidf(corpus: Corpus, examples: Examples) -> dict[str, float]:
-    return fit_svm(corpus).scores(examples, corpus.validation)
+def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str, float]]:
+    """What a user would write: an SVM on n-grams, and a linear probe on any sentence vectors.
+
+    They learn from all the rows that the assessed model could, and are scored as it is.
+    """
+    reader, scored = assessment.predictor.reader, assessment.examples
+    if not isinstance(reader, TextReader):
+        return {}
+    logger.info("Fitting simple models, for comparison.")
+    task, train, held = TASKS[corpus.task], corpus.train, [scored]
+    task = Regression() if task.is_bounded else task
+    if corpus.test is not None and task.has_thresholds:
+        held.append(corpus.validation)
+    elif corpus.test is not None and corpus.validation_was_held_out:
+        train = train.joined(corpus.validation)
+    train = splits.subset(train, MAX_TRAINING_TEXTS, seed=0)
+    texts = [text for examples in (train, *held) for text in examples.inputs]
+    weights = example_weights(train.targets, assessment.predictor.settings.balance_classes)
+
+    def scores(features: linear.Features) -> dict[str, float]:
+        logits = linear.predict(features, train.targets, weights, task.has_labels)
+        own, tuning = logits[: len(scored)], logits[len(scored) :]
+        if len(tuning):
+            return task.scores(own, scored.targets, task.thresholds(tuning, held[1].targets))
+        margins = cross_fitted_margins(task, own, scored)
+        return task.scores(margins, scored.targets, np.zeros(len(corpus.labels)))
+
+    found = {"tfidf": scores(ngrams.of(texts, len(train), reader.tokenizer.words))}
+    if isinstance(reader, SentenceReader):
+        found["probe"] = scores(linear.Dense(unit(reader.text_vectors(texts))))
+    return found
 
 
 def fit_svm(corpus: Corpus, cost: float = 1.0) -> Linear:
-    """A linear SVM for each label. Values are standardised, so `cost` suits any units."""
+    """Lei et al.'s SVM, for each label. Values are standardised, so `cost` suits any units."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.svm import LinearSVC, LinearSVR
@@ -79,4 +120,4 @@ def fit_svm(corpus: Corpus, cost: float = 1.0) -> Linear:
 
 def words_and_pairs(text: str) -> list[str]:
     words = split_words(text)
-    return words + [f"{first} {second}" for first, second in zip(words, words[1:], strict=False)]
+    return words + ngrams.word_pairs(words)

@@ -29,23 +29,6 @@ def usage(present: Presence, labels: Targets | None = None) -> dict[str, float]:
     }
 
 
-def health_warnings(present: Presence, labels: Targets | None = None) -> list[str]:
-    always_on = present.mean(0) > COMMONEST_LIVE
-    dead = ~live(present, labels) & ~always_on
-    warnings = []
-    if dead.any():
-        warnings.append(
-            f"{dead.sum()} of {len(dead)} concepts are almost never present. To keep more alive, "
-            "raise --min_frequency or --warmup, or lower --concept_weight."
-        )
-    if always_on.any():
-        warnings.append(
-            f"{always_on.sum()} of {len(dead)} concepts are present in nearly every text, and so "
-            "explain nothing. Set --intercept, or raise --concept_weight."
-        )
-    return warnings
-
-
 def a_posteriori_accuracy(encoded: Encoded, concepts: Concepts) -> float | None:
     """The paper's concept accuracy: how well a new linear classifier tells whose an excerpt is.
 

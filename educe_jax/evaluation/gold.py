@@ -1,4 +1,4 @@
-"""Compares selected words with people's annotations: Beer's rationales and SST's word labels.
+"""Compares selected words with people's marks: a user's own, Beer's, or SST's word labels.
 
 A word here is the data set's own, set off by spaces. It counts as selected if any part of it is.
 """
@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from educe_jax.data.examples import Annotation
+from educe_jax.data.examples import Annotation, Examples
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import TextReader
+from educe_jax.models.interface import Decision
+from educe_jax.prediction.explanations import explain, selected_ranges
+from educe_jax.prediction.predictor import Predictor
 
 Ranges = Sequence[tuple[int, int]]
 PerWord = Bool[np.ndarray, " words"]
@@ -55,6 +60,59 @@ class Gold:
             "rationale_precision_annotated_only": _share(marked[selected & annotated]),
             "selected_fraction": _share(selected),
         }
+
+    def agreement(self, ranges: Sequence[Ranges]) -> dict[str, Any]:
+        """Precision, recall and F1 by word, against marks of any name, in the texts with a mark.
+
+        `random` is their exact mean over excerpts of the same length, moved to any place in the
+        text and wrapping round its end.
+        """
+        marked = self.any_mark
+        selected = self.covered(ranges) & np.isin(self._text_of_word, self._text_of_word[marked])
+        words, chosen, wanted = (
+            np.bincount(self._text_of_word, flags) for flags in (None, selected, marked)
+        )
+
+        def scores(hits: float) -> dict[str, float]:
+            return {
+                "precision": float(hits / max(chosen.sum(), 1)),
+                "recall": float(hits / wanted.sum()),
+                "f1": float(2 * hits / (chosen.sum() + wanted.sum())),
+            }
+
+        by_chance = (chosen * wanted / np.maximum(words, 1)).sum()
+        return scores((selected & marked).sum()) | {"random": scores(by_chance)}
+
+    @property
+    def any_mark(self) -> PerWord:
+        return np.any([np.zeros(len(self._text_of_word), bool), *self.marked.values()], axis=0)
+
+    @property
+    def marked_texts(self) -> int:
+        return len(np.unique(self._text_of_word[self.any_mark]))
+
+
+def against_marks(
+    predictor: Predictor, examples: Examples, encoded: Encoded, decision: Decision
+) -> dict[str, Any]:
+    """A split's `marked_rationales`, if it has marks and the model has excerpts."""
+    reader, texts = predictor.reader, examples.inputs
+    # Beer's marks are by aspect, and have their own protocol.
+    if examples.annotations is None or decision.selected is None or predictor.task.is_bounded:
+        return {}
+    gold = Gold(texts, examples.annotations)
+    if gold.any_mark.all() or not gold.any_mark.any():  # SST labels every word.
+        return {}
+    assert isinstance(reader, TextReader)
+    excerpts = selected_ranges(reader.spans(texts), encoded, decision.selected)
+    scores = {"texts": gold.marked_texts, "excerpts": gold.agreement(excerpts)}
+    if predictor.kind.is_local:
+        words = [
+            [(w["start"], w["end"]) for c in record["concepts"] for w in c.get("marked", ())]
+            for record in explain(predictor, texts)
+        ]
+        scores["marked_words"] = gold.agreement(words)
+    return {"marked_rationales": scores}
 
 
 def _share(flags: PerWord) -> float:

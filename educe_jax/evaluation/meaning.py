@@ -27,7 +27,9 @@ def name_fit(
 ) -> dict[str, float | None]:
     """On a fixed sample of the excerpts of present concepts, as `embed` sees them."""
     assert isinstance(predictor.reader, TextReader)
-    rows, concept = np.random.default_rng(0).permutation(np.argwhere(found.present))[:MAX_EXCERPTS].T
+    rows, concept = (
+        np.random.default_rng(0).permutation(np.argwhere(found.present))[:MAX_EXCERPTS].T
+    )
     sampled, reader = [texts[row] for row in rows], predictor.reader
     ranges = concept_ranges(reader.spans(sampled), found.take(rows))
     excerpts = [
@@ -52,7 +54,11 @@ def fit_scores(
 
     def share(rivals: np.ndarray) -> float | None:
         has = rivals.any(1)
-        return float(((beaten & rivals).sum(1)[has] / rivals.sum(1)[has]).mean()) if has.any() else None
+        return (
+            float(((beaten & rivals).sum(1)[has] / rivals.sum(1)[has]).mean())
+            if has.any()
+            else None
+        )
 
     return {
         "own_name_nearest": float((beaten | ~others).all(1).mean()) if len(own) else None,

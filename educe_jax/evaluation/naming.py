@@ -63,7 +63,9 @@ def _margins(vectors: Vectors, topics: Vectors, own: int) -> Float[np.ndarray, "
     return cosines[:, own] - np.delete(cosines, own, axis=1).max(1, initial=0) / 2
 
 
-def _best_lists(phrases: Sequence[str], vectors: Vectors, commonness: np.ndarray, topics: Vectors, own: int) -> list[str]:
+def _best_lists(
+    phrases: Sequence[str], vectors: Vectors, commonness: np.ndarray, topics: Vectors, own: int
+) -> list[str]:
     """Lists of phrases with no word twice. The sum of their vectors stands in for a list's own."""
     stems = [{word[:4] for word in words_of(phrase)} for phrase in phrases]
     lists: list[str] = []
@@ -84,7 +86,11 @@ def _best_lists(phrases: Sequence[str], vectors: Vectors, commonness: np.ndarray
 
 def _opening(excerpts: Sequence[str]) -> str:
     words = words_of(excerpts[0]) if excerpts else []
-    return " ".join(words[: MAX_WORDS - 1])[:MAX_CHARACTERS] if any(map(str.isalpha, words)) else "other"
+    return (
+        " ".join(words[: MAX_WORDS - 1])[:MAX_CHARACTERS]
+        if any(map(str.isalpha, words))
+        else "other"
+    )
 
 
 def _choose(

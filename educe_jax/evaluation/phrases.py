@@ -35,11 +35,12 @@ _FUNCTION_WORDS = _words(
     """'s a about after again against all already also although am an and another any are as at be
     because been before being between both but by ca can co com corp could did do does during each
     either even ever for from had has have having he her here him his how however i i'd i'll i'm
-    i've if in inc into is it its just let ltd may me might much must my n't now of on once one only or out over
-    last next     other our own per please quite rather really said same say says shall she should since so some
-    still such than that the their them then there these they this those though through to until
-    upon us ve via was way we were what when where whether which while who whose why will with
-    without wo would yet you you're your"""
+    i've if in inc into is it its just last let like ltd made make makes may me might much must my
+    n't next now of on once one only or other our out over own per please quite rather really said
+    same say says shall she should since so some something still such than that the their them then
+    there these they thing things this those though through time to until upon us ve via was way we
+    were what when where whether which while who whose why will with without wo would yet you you're
+    your"""
 )
 _JOINERS = _words("of my the a an your")  # The ones that may stand within a phrase.
 _OPENERS = _words(  # These cannot end one.
@@ -113,7 +114,10 @@ def _gain(count: int, excerpts: int, overall: int, total: int) -> float:
 def _uses(text: str) -> Iterator[tuple[Key, _Use]]:
     """Each run of a few words that no punctuation parts."""
     words, keys = list(_WORD.finditer(text)), words_of(text)
-    parted = [True, *(bool(text[a.end() : b.start()].strip()) for a, b in itertools.pairwise(words))]
+    parted = [
+        True,
+        *(bool(text[a.end() : b.start()].strip()) for a, b in itertools.pairwise(words)),
+    ]
     empty = [key in _FUNCTION_WORDS or key[0].isdigit() for key in keys]
     parted, empty = [*parted, True], [*empty, True]
     for first in (at for at in range(len(keys)) if not empty[at]):

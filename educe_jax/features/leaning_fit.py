@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import linalg, sparse, special
+from scipy import linalg, sparse
 
 from educe_jax.features import leanings, terms
 from educe_jax.features.leanings import Leanings, Scorer, Vectors, Weights
@@ -64,6 +64,7 @@ class _Problem:
     task: Task
     targets: PerText
     emphasis: Float[np.ndarray, " texts"]
+    bias_share: float
     _dampers: dict[float, "_Damper"] = dataclasses.field(default_factory=dict)
 
     def weights(self, shares: PerText, spelling_share: float) -> Weights:
@@ -81,7 +82,9 @@ class _Problem:
     def damper(self, spelling_share: float) -> "_Damper":
         if spelling_share not in self._dampers:
             shape = len(self.targets), min(_DAMPED_DIRECTIONS, len(self.targets))
-            image = self.outputs(np.random.default_rng(0).standard_normal(shape, "f"), spelling_share)
+            image = self.outputs(
+                np.random.default_rng(0).standard_normal(shape, "f"), spelling_share
+            )
             for _ in range(2):
                 basis = linalg.qr(image, mode="economic")[0]
                 image = self.outputs(basis, spelling_share)
@@ -162,7 +165,13 @@ def _problem(
         targets = (targets - offset) / scale
     pooled = terms.Terms(pool @ found.phrases, pool @ found.words, found.runs)
     return _Problem(
-        pooled, similar, np.linalg.inv(among), task, targets.astype("f"), emphasis.astype("f")
+        pooled,
+        similar,
+        np.linalg.inv(among),
+        task,
+        targets.astype("f"),
+        emphasis.astype("f"),
+        float(np.mean(np.maximum(lengths, 1) ** -0.5)),
     )
 
 
@@ -171,7 +180,7 @@ def _choose(problem: _Problem, folds: Int[np.ndarray, " texts"]) -> Choice:
     sizes = np.bincount(folds[folds >= 0])
     judged = np.flatnonzero(sizes)[: np.searchsorted(sizes.cumsum(), _JUDGING_TEXTS) + 1][:5]
     losses: dict[Choice, float] = {}
-    penalties = _PENALTIES
+    penalties: Sequence[float] = _PENALTIES
     for share in _SPELLING_SHARES:
         paths = zip(*(_path(problem, folds, f, share, penalties) for f in judged), strict=True)
         before = np.inf
@@ -193,13 +202,19 @@ def _path(
     for penalty in penalties:
         steps = _STEPS_FROM_NEARBY * (1 if shares.any() else 2)
         shares, outputs = _solve(problem, learnt, Choice(share, penalty), shares, steps)
-        yield float((problem.task.convex_losses(outputs, problem.targets) * problem.emphasis)[folds == fold].sum())
+        yield float(
+            (problem.task.convex_losses(outputs, problem.targets) * problem.emphasis)[
+                folds == fold
+            ].sum()
+        )
 
 
 def _fitted(problem: _Problem, learnt: Bool[np.ndarray, " texts"], choice: Choice) -> Weights:
     shares, _ = _solve(problem, learnt, choice, np.zeros_like(problem.targets), _STEPS)
     weights = problem.weights(shares, choice.spelling_share)
-    return weights._replace(bias=weights.bias + problem.prior(learnt))
+    # A sentence gets only its part of the text's bias. In long texts that bias trades off against
+    # the mean leaning, differently in each fold.
+    return weights._replace(bias=problem.bias_share * weights.bias + problem.prior(learnt))
 
 
 def _solve(
@@ -215,7 +230,9 @@ def _solve(
     direction = change = last_gradient = np.zeros_like(shares)
     last_size = np.float32(np.inf)
     for _ in range(steps):
-        gradient = emphasis * (problem.task.link(prior + outputs) - problem.targets) + penalty * shares
+        gradient = (
+            emphasis * (problem.task.link(prior + outputs) - problem.targets) + penalty * shares
+        )
         uphill, image = damped(gradient, problem.outputs(gradient, share))
         carried = np.maximum(total(image * (gradient - last_gradient)) / last_size, 0)
         direction, change = carried * direction - uphill, carried * change - image

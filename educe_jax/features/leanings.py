@@ -23,6 +23,7 @@ Vectors = Float[np.ndarray, "sentences dimension"]
 Leanings = Float[np.ndarray, "sentences labels"]
 
 _GAMMA = 2.0
+_RUNS_AGAINST_WORDS = 0.5  # A sentence's runs of letters are about twice as long a vector.
 _TERM_FILE, _TENSOR_FILE = "terms.json", "leanings.safetensors"
 
 
@@ -51,16 +52,15 @@ class Scorer:
     def of_words(self, words: Sequence[str]) -> Float[np.ndarray, "words labels"]:
         """What each word adds by its spelling, up to a factor that its sentence sets."""
         alone = self.phrases.weights([word] for word in words)[0] @ self.weights.phrases
-        by_run, energy = self.runs.weights(map(terms.runs_of, words))
-        typical = self.phrases.idf[-1] / np.sqrt(np.maximum(energy.mean() if words else 1, 1))
-        return alone + typical * (by_run @ self.weights.runs)
+        by_run = self.runs.weights(map(terms.runs_of, words))[0]
+        return alone + _RUNS_AGAINST_WORDS * (by_run @ self.weights.runs)
 
     def save(self, folder: Path) -> None:
         (folder / _TERM_FILE).write_text(json.dumps([self.phrases.terms, self.runs.terms]))
         tensors = {"landmarks": self.landmarks, "idf/phrases": self.phrases.idf}
         tensors["idf/runs"] = self.runs.idf
-        for name, weights in (("weights", self.weights), ("held_back", self.held_back or {})):
-            named = zip(Weights._fields, weights, strict=False)
+        for name, weights in (("weights", self.weights), ("held_back", self.held_back)):
+            named = weights._asdict().items() if weights else ()
             tensors |= {f"{name}/{part}": np.ascontiguousarray(value) for part, value in named}
         (folder / _TENSOR_FILE).write_bytes(safetensors.numpy.save(tensors))
 

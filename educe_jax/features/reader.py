@@ -60,6 +60,9 @@ class Reader(abc.ABC):
         """The reader as it was before it learnt from the validation rows, if it did."""
         return self
 
+    def end_training(self) -> None:  # noqa: B027  Most readers keep nothing.
+        """Stops whatever serves only a later run, such as filling a cache."""
+
     def warm_up(self) -> None:  # noqa: B027  Most readers compile nothing.
         """Compiles whatever a first input would wait for."""
 

@@ -7,7 +7,11 @@ from educe_jax.features.sentence_reader import SentenceReader
 from educe_jax.features.word_reader import WordReader
 from educe_jax.models.kinds import Units, units_of
 
-_READERS: dict[Units, type[Reader]] = {Units.WORDS: WordReader, Units.SENTENCES: SentenceReader, Units.REGIONS: PhotoReader}
+_READERS: dict[Units, type[Reader]] = {
+    Units.WORDS: WordReader,
+    Units.SENTENCES: SentenceReader,
+    Units.REGIONS: PhotoReader,
+}
 
 
 def reader_class(settings: Settings) -> type[Reader]:

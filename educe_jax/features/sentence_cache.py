@@ -21,14 +21,14 @@ class SentenceCache:
     """One SQLite file for each encoder. Unless `writes`, it only reads, and needs no file."""
 
     def __init__(self, encoder: str, writes: bool) -> None:
-        self._name, self._writes = f"{encoder}.sqlite", writes
+        self._name, self.writes = f"{encoder}.sqlite", writes
 
     def fill(
         self, sentences: Sequence[str], vectors: Float16[np.ndarray, "sentences dimension"]
     ) -> Bool[np.ndarray, " sentences"]:
         """Copies the known vectors into their rows, and says which those are."""
         known = np.zeros(len(sentences), bool)
-        with self._survived(), self._opened("rwc" if self._writes else "ro") as database:
+        with self._survived(), self._opened("rwc" if self.writes else "ro") as database:
             for row, sentence in enumerate(sentences):
                 query = database.execute("SELECT vector FROM vectors WHERE key=?", [_key(sentence)])
                 if found := query.fetchone():
@@ -38,7 +38,7 @@ class SentenceCache:
     def store(
         self, sentences: Sequence[str], vectors: Float16[np.ndarray, "sentences dimension"]
     ) -> None:
-        if self._writes:
+        if self.writes:
             rows = zip(map(_key, sentences), map(np.ndarray.tobytes, vectors), strict=True)
             with self._survived(), self._opened("rwc") as database, database:
                 database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
@@ -46,7 +46,7 @@ class SentenceCache:
     def _opened(self, mode: str) -> contextlib.closing[sqlite3.Connection]:
         path = cache_dir(_FOLDER) / self._name
         database = sqlite3.connect(f"{path.as_uri()}?mode={mode}", timeout=30, uri=True)
-        if self._writes:
+        if self.writes:
             database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector)")
         return contextlib.closing(database)
 
@@ -56,9 +56,9 @@ class SentenceCache:
         try:
             yield
         except (sqlite3.Error, UserError) as error:
-            if self._writes:
+            if self.writes:
                 logger.warning("Sentence vectors are not cached in %s: %s", self._name, error)
-                self._writes = False
+                self.writes = False
 
 
 def _key(sentence: str) -> bytes:

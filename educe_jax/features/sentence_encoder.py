@@ -19,6 +19,7 @@ from flax import traverse_util
 from jaxtyping import Array, Float, Float16
 from tqdm import tqdm
 
+from educe_jax.errors import require_unforked
 from educe_jax.features.sentence_cache import SentenceCache
 from educe_jax.features.sentence_models import SentenceModel, Spec
 from educe_jax.models.encoders import bert
@@ -47,6 +48,7 @@ class SentenceEncoder:
         self._cache = SentenceCache(f"{model.fingerprint}-{backend}-{self.precision}", remember)
 
     def encode(self, sentences: Sequence[str]) -> Vectors:
+        require_unforked()
         row_of = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
         distinct = list(row_of)
         vectors = np.empty((len(distinct), self.dimension), np.float16)
@@ -66,6 +68,10 @@ class SentenceEncoder:
         texts = [text.lower() for text in sentences] if self.model.spec.lower_case else sentences
         found = self.model.tokenizer.encode_batch_fast(texts, add_special_tokens=marks)
         return [encoding.ids for encoding in found]
+
+    def stop_remembering(self) -> None:
+        """A model in use would fill the disk with sentences that it never meets again."""
+        self._cache.writes = False
 
     def warm_up(self) -> None:
         """Compiles every shape, for every device."""

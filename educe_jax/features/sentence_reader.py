@@ -92,7 +92,6 @@ class SentenceReader(TextReader):
         }
         hashes = {
             "train": digest(digest_of_texts(corpus.train.inputs), corpus.train.targets),
-            "validation texts": digest(digest_of_texts(corpus.validation.inputs)),
             "vectors": encoder.model.fingerprint,
         }
         return TrainingInputs(reader, encoded, settings, facts, hashes)
@@ -130,6 +129,12 @@ class SentenceReader(TextReader):
     def vectors(self, sentences: Sequence[str]) -> Vectors:
         return _centred(self.encoder.encode(sentences), self.centre)
 
+    def text_vectors(self, texts: Sequence[str]) -> Vectors:
+        """The mean of each text's sentence vectors."""
+        cut = self.cut(texts)
+        vectors = self.vectors(cut.sentences)
+        return Encoded(vectors, np.arange(len(vectors)), cut.lengths, cut.truncated).means()
+
     def embed(self, texts: Sequence[str]) -> Vectors:
         return self.encoder.encode(texts)
 
@@ -145,6 +150,9 @@ class SentenceReader(TextReader):
             return self
         scorer = dataclasses.replace(self.scorer, weights=self.scorer.held_back, held_back=None)
         return dataclasses.replace(self, scorer=scorer)
+
+    def end_training(self) -> None:
+        self.encoder.stop_remembering()
 
     def warm_up(self) -> None:
         self.encoder.warm_up()

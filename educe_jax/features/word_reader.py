@@ -53,7 +53,9 @@ class WordReader(TextReader):
         cls, inputs: Sequence[str], targets: Targets, settings: Settings
     ) -> TrainingInputs:
         if settings.normalise_text is None:  # A run begun without it must go on without it.
-            settings = dataclasses.replace(settings, normalise_text=not splits.is_as_first_released())
+            settings = dataclasses.replace(
+                settings, normalise_text=not splits.is_as_first_released()
+            )
         tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)

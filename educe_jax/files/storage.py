@@ -1,17 +1,31 @@
-"""Writes that never leave half a result, on a local disk or in a bucket."""
+"""The one rule for every writer, on a local disk or in a bucket.
+
+Nothing is removed or replaced but a file that the user named as the output, or one that we wrote,
+and only once its replacement is complete. A link is written through, a pipe is written into, and
+a file keeps its mode.
+"""
 
 import contextlib
+import errno
+import importlib.util
 import json
 import os
+import re
 import shutil
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from etils import epath
 
+from educe_jax.errors import UserError
+from educe_jax.files import interruptions, scratch
+
 Location = str | os.PathLike
+
+_OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
+_UPLOADS = f"{scratch.PREFIX}uploads"
 
 
 def is_remote(path: Location) -> bool:
@@ -19,69 +33,218 @@ def is_remote(path: Location) -> bool:
 
 
 def absolute(path: Location) -> epath.Path:
-    return epath.Path(path if is_remote(path) else Path(path).expanduser().absolute())
+    if not is_remote(path):
+        return epath.Path(Path(path).expanduser().absolute())
+    if os.fspath(path).startswith("gs://") and not importlib.util.find_spec("gcsfs"):
+        raise UserError(f"{path} is in a bucket, which needs gcsfs: pip install gcsfs")
+    return epath.Path(path)
 
 
 @contextlib.contextmanager
-def atomic_file(path: Location) -> Iterator[IO[str]]:
-    """A UTF-8 file that appears under its name only once it is complete."""
-    target = absolute(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with _scratch_beside(target) as scratch:
-        draft = scratch / target.name
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+def atomic_file(path: Location, binary: bool = False) -> Iterator[IO[Any]]:
+    """A file, of UTF-8 unless `binary`, that appears under its name only once it is complete."""
+    target, (mode, options) = absolute(path), ("ab", {}) if binary else ("a", _TEXT)
+    require_writable(target)
+    if _is_stream(target):
+        with open(target, mode, **options) as file:
             yield file
-        if is_remote(target):
-            epath.Path(draft).copy(target, overwrite=True)  # An object appears all at once.
-        else:
-            draft.replace(target)
+        return
+    with _drafts(followed(target).parent) as drafts:
+        with open(drafts / "draft", mode, **options) as file:
+            yield file
+        move(drafts / "draft", followed(target))
 
 
 def write_json(path: Location, content: Any) -> None:
+    text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
     with atomic_file(path) as file:
-        file.write(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+        file.write(text + "\n")
+
+
+def require_writable(path: Location) -> None:
+    """Says, before the work that would be lost, why a file cannot be written."""
+    target = absolute(path)
+    if is_remote(target) or not target.exists():
+        return
+    if target.is_dir():
+        raise UserError(f"{path} is a folder. Give the name of a file.")
+    if _is_read_only(target):
+        raise UserError(f"{path} is read-only. Choose another, or make it writable.")
 
 
 @contextlib.contextmanager
-def atomic_folder(path: Location, marker: str) -> Iterator[Path]:
-    """A local folder to fill, which then replaces `path`.
+def atomic_folder(path: Location, manifest: str) -> Iterator[Path]:
+    """A local folder to fill with a model, which then replaces an earlier one at `path`.
 
-    Buckets cannot rename a folder. There the `marker` file, without which readers refuse the
-    folder, is removed first and copied last.
+    The `manifest` lists the other files under "sha256". It arrives first, so that the files are
+    known as ours at every moment, and a reader can tell if some have yet to arrive.
     """
-    target = absolute(path)
+    own = listed_files(path, manifest)
+    if other := [name for name in names_in(path) if name not in own]:
+        raise UserError(
+            f"{path} holds something other than a saved model: {other[0]}. Choose another folder."
+        )
+    with replacing_files(path, own, first=manifest) as drafts:
+        yield drafts
+
+
+@contextlib.contextmanager
+def replacing_files(path: Location, own: Collection[str], first: str = "") -> Iterator[Path]:
+    """A local folder to fill. Its files then take the place of our `own` earlier ones in `path`.
+
+    Other files stay. If one has the name of a new file, nothing changes.
+    """
+    target = followed(absolute(path))
+    if target.exists() and not target.is_dir():
+        raise UserError(f"{path} is a file. Give the name of a folder.")
+    earlier = [target / name for name in names_in(target) if name in own]
+    if locked := [place for place in (target, *earlier) if _is_read_only(place)]:
+        raise UserError(f"{locked[0]} is read-only. Choose another folder, or make it writable.")
+    with _drafts(target if target.exists() else target.parent) as drafts:
+        (folder := drafts / "new").mkdir()
+        yield folder
+        new = sorted(os.listdir(folder), key=lambda name: (name != first, name))
+        if taken := [name for name in names_in(target) if name in new and name not in own]:
+            raise UserError(
+                f"{target / taken[0]} is not a file that educe_jax wrote. "
+                "Move it, or choose another folder."
+            )
+        if not is_remote(target) and not target.exists():
+            folder.rename(target)
+            return
+        with _near(target, folder) as near, interruptions.postponed():
+            for file in earlier:
+                if file.name not in new:
+                    file.unlink(missing_ok=True)
+            for name in new:
+                move(near / name, target / name)
+
+
+def listed_files(folder: Location, manifest: str) -> list[str]:
+    """The manifest and the files that it lists; none unless it is one of ours."""
+    record = read_json(absolute(folder) / manifest)
+    is_ours = "format_version" in record and isinstance(record.get("sha256"), dict)
+    return [manifest, *record["sha256"]] if is_ours else []
+
+
+def read_json(path: Location) -> dict[str, Any]:
+    """The object in a file. Empty if there is no such file, or it holds anything else."""
+    source = absolute(path)
+    if _is_stream(source) or not source.is_file():
+        return {}
+    try:
+        content = json.loads(source.read_bytes())
+    except ValueError:
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def names_in(folder: Location) -> list[str]:
+    """What a folder holds, but for our drafts and the Finder's notes. Nothing, if it is none."""
+    source = absolute(folder)
+    names = [path.name for path in source.iterdir()] if source.is_dir() else []
+    return sorted(
+        n for n in names if n not in ("", ".DS_Store") and not n.startswith(scratch.PREFIX)
+    )
+
+
+def move(source: Location, target: Location, follow_link: bool = False) -> None:
+    """Puts a complete file in the place of `target`, whose mode it takes."""
+    if is_remote(target):
+        epath.Path(source).copy(target, overwrite=True)  # An object appears all at once.
+        epath.Path(source).unlink()
+        return
+    source, target = Path(source), Path(os.path.realpath(target) if follow_link else target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _scratch_beside(target) as scratch:
-        draft = scratch / "new"
-        draft.mkdir()
-        yield draft
-        if is_remote(target):
-            target.mkdir(exist_ok=True)
-            for old in sorted(target.iterdir(), key=lambda file: file.name != marker):
-                old.unlink()
-            for new in sorted(draft.iterdir(), key=lambda file: file.name == marker):
-                epath.Path(new).copy(target / new.name)
-        else:
-            if target.exists():
-                shutil.move(target, scratch / "old")
-            draft.replace(target)
+    if target.exists():
+        shutil.copymode(target, source)
+        with contextlib.suppress(OSError, AttributeError):  # Only some users and systems can.
+            os.chown(source, target.stat().st_uid, target.stat().st_gid)
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno not in (errno.EXDEV, errno.EBUSY):  # Another disk, or a mounted file.
+            raise
+        with interruptions.postponed():
+            shutil.copyfile(source, target)
+            source.unlink()
+
+
+def remove_if_empty(folder: Location) -> None:
+    """Leaves a link to a folder, which the user made. A bucket has no empty folders."""
+    if not is_remote(folder):
+        scratch.remove_abandoned(Path(folder))
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 @contextlib.contextmanager
 def local_copy(folder: Location) -> Iterator[Path]:
     """The folder itself, or a temporary download of it."""
-    if not is_remote(folder):
-        yield Path(absolute(folder))
+    source = absolute(folder)
+    if not is_remote(source):
+        yield Path(source)
         return
-    with tempfile.TemporaryDirectory() as scratch:
-        for file in epath.Path(folder).iterdir():
-            file.copy(Path(scratch, file.name))
-        yield Path(scratch)
+    with scratch.inside(None) as copy:
+        for name in files_in(source):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (source / name).copy(copy / name)
+        yield copy
+
+
+def files_in(folder: Location) -> Iterator[str]:
+    """The relative path of each file in a folder, at any depth."""
+    for name in names_in(folder):
+        if (path := absolute(folder) / name).is_dir():
+            yield from (f"{name}/{inner}" for inner in files_in(path))
+        else:
+            yield name
 
 
 @contextlib.contextmanager
-def _scratch_beside(target: epath.Path) -> Iterator[Path]:
+def _drafts(folder: epath.Path) -> Iterator[Path]:
     """On the target's own disk, since only there is a rename atomic."""
-    beside = None if is_remote(target) else os.fspath(target.parent)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=beside) as scratch:
-        yield Path(scratch)
+    with contextlib.ExitStack() as stack:
+        try:
+            if not is_remote(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+            drafts = stack.enter_context(
+                scratch.inside(None if is_remote(folder) else Path(folder))
+            )
+        except OSError as error:
+            raise UserError(f"Cannot write in {folder}: {error.strerror}.") from error
+        yield drafts
+
+
+@contextlib.contextmanager
+def _near(target: epath.Path, drafts: Path) -> Iterator[epath.Path]:
+    """The drafts, uploaded if the target is in a bucket, before any old file is touched."""
+    if not is_remote(target):
+        yield epath.Path(drafts)
+        return
+    try:
+        for name in os.listdir(drafts):
+            move(drafts / name, target / _UPLOADS / name)
+        yield target / _UPLOADS
+    finally:
+        (target / _UPLOADS).rmtree(missing_ok=True)
+
+
+def followed(path: epath.Path) -> epath.Path:
+    return path if is_remote(path) else epath.Path(os.path.realpath(path))
+
+
+def _is_stream(path: epath.Path) -> bool:
+    """A pipe, a device, or a name for an open descriptor, whatever that leads to."""
+    if is_remote(path) or not os.path.exists(path):
+        return False
+    return bool(_OPEN_DESCRIPTOR.fullmatch(str(path))) or not (
+        os.path.isfile(path) or path.is_dir()
+    )
+
+
+def _is_read_only(path: epath.Path) -> bool:
+    """Also for the superuser, whom the system would let write."""
+    if is_remote(path) or not os.path.exists(path):
+        return False
+    return not (os.stat(path).st_mode & 0o222 and os.access(path, os.W_OK))

@@ -56,13 +56,20 @@ class Kind:
     grounds: Grounds
     text_units: Units = Units.WORDS
     accepts_photos: bool = False
+    is_local: bool = False  # A sentence's concept depends on that sentence alone.
     calibrates: bool = False  # Unless --calibrate says otherwise.
 
 
 KINDS = {
     "educe": Kind("EDUCE", Educe, EduceConfig, Grounds.CONCEPTS, accepts_photos=True),
     "prototypes": Kind(
-        "Prototype", Prototypes, PrototypeConfig, Grounds.CONCEPTS, Units.SENTENCES, calibrates=True
+        "Prototype",
+        Prototypes,
+        PrototypeConfig,
+        Grounds.CONCEPTS,
+        Units.SENTENCES,
+        is_local=True,
+        calibrates=True,
     ),
     "baseline": Kind("Full-text", Baseline, BaselineConfig, Grounds.NOTHING),
     "rationale": Kind("Rationale", Rationale, RationaleConfig, Grounds.SPANS),

@@ -1,15 +1,21 @@
 """Turns a model's decisions into the records that `predict` writes. See docs/predicting.md."""
 
+import contextlib
+import itertools
+import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 from jaxtyping import Bool
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Ranges, TextReader, excerpts
+from educe_jax.features.reader import Place, Ranges, TextReader, excerpts
 from educe_jax.models.concepts import flips
 from educe_jax.models.interface import Concepts, Decision
+from educe_jax.prediction import marks, review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Logits, by_label
 
@@ -17,6 +23,7 @@ Record = dict[str, Any]
 
 # Bounds the memory of a call: flips and contributions take concepts x labels numbers an input.
 _NUMBERS_PER_CHUNK = 2_000_000
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def chunk_size(predictor: Predictor) -> int:
@@ -37,6 +44,16 @@ def explain(
     for start in range(0, len(inputs), size):
         records += _explain_chunk(predictor, inputs[start : start + size], forced)
     return records
+
+
+def to_json(record: Record) -> str:
+    """In ASCII, which no terminal obeys and no reader splits. orjson is fast but cannot escape."""
+    with contextlib.suppress(orjson.JSONEncodeError):  # A text holds half a surrogate pair.
+        line = orjson.dumps(record).decode()
+        return (
+            line if line.isascii() else _NOT_ASCII.sub(lambda run: json.dumps(run[0])[1:-1], line)
+        )
+    return json.dumps(record, separators=(",", ":"))
 
 
 def selected_ranges(
@@ -73,9 +90,29 @@ def _explain_chunk(
     columns["truncated"] = encoded.cut.tolist()
     if forced:
         columns["forced"] = [sorted(forced)] * len(inputs)
-    return [
+    columns |= _doubt_columns(predictor, inputs, encoded, decision.logits)
+    records = [
         dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)
     ]
+    if predictor.novelty and not predictor.reports_doubt:
+        # A text that the model cannot read is marked even where no doubts were asked for.
+        for record in itertools.compress(records, predictor.novelty.is_unreadable(inputs)):
+            record["unfamiliar"] = True
+    return records
+
+
+def _doubt_columns(
+    predictor: Predictor, inputs: Sequence[str], encoded: Encoded, logits: Logits
+) -> dict[str, list[bool]]:
+    columns, unfamiliar = {}, np.zeros(len(inputs), bool)
+    if predictor.reports_doubt:
+        unfamiliar = predictor.unfamiliar(inputs, encoded)
+        columns["unfamiliar"] = unfamiliar.tolist()
+    if predictor.review and predictor.marks_for_review:
+        trusted = predictor.confidence(logits) * ~unfamiliar
+        automatic = review.is_automatic(trusted, predictor.review.threshold)
+        columns["needs_review"] = (~automatic).tolist()
+    return columns
 
 
 def _force(predictor: Predictor, decision: Decision, forced: dict[int, bool]) -> Decision:
@@ -97,8 +134,11 @@ def _concept_columns(
     weights = by_label(labels, predictor.weights)
     leanings = [
         {"leaning": note["leaning"]} if "leaning" in note else {}
-        for note in predictor.concept_notes or [{}] * len(names)
+        for note in predictor.notes
     ]
+    all_places = list(predictor.reader.places(inputs, found))
+    if predictor.kind.is_local:
+        _mark_words(predictor, all_places, found)
     columns: dict[str, Any] = {
         "base": [base] * len(inputs),
         "concepts": [
@@ -113,9 +153,7 @@ def _concept_columns(
                 }
                 for c, (on, place) in enumerate(zip(present, places, strict=True))
             ]
-            for present, places in zip(
-                found.present.tolist(), predictor.reader.places(inputs, found), strict=True
-            )
+            for present, places in zip(found.present.tolist(), all_places, strict=True)
         ],
         "no_evidence": (~found.present.any(1)).tolist(),
     }
@@ -126,3 +164,11 @@ def _concept_columns(
             logits, found.present, predictor.weights, predictor.thresholds
         )
     return columns
+
+
+def _mark_words(predictor: Predictor, places: list[list[Place]], found: Concepts) -> None:
+    """Adds `marked` to the place of each concept that has an excerpt."""
+    rows, concepts = (index.tolist() for index in np.nonzero(found.stop > found.start))
+    own = [places[row][concept] for row, concept in zip(rows, concepts, strict=True)]
+    for place, words in zip(own, marks.marked_words(predictor, own, concepts), strict=True):
+        place["marked"] = words

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int, UInt32
 
+from educe_jax.errors import require_unforked
 from educe_jax.features.encoded import Encoded, Rows
 from educe_jax.models.interface import Decision, Model, Params, Words
 
@@ -17,8 +18,11 @@ _TEXTS_PER_BATCH = 64  # At the narrowest width. Wider batches have as many unit
 _BATCHES_IN_FLIGHT = 4
 
 
-def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0, narrowest: int = 64) -> Decision:
+def decide(
+    model: Model, params: Params, encoded: Encoded, seed: int = 0, narrowest: int = 64
+) -> Decision:
     """The model's decision on each text, once, in order, as NumPy arrays."""
+    require_unforked()
     results = _run_batches(
         functools.partial(_explain, model, jax.device_put(params), seed), encoded, narrowest
     )
@@ -35,7 +39,17 @@ def decide(model: Model, params: Params, encoded: Encoded, seed: int = 0, narrow
     return joined._replace(selected=None if decision.selected is None else selected)
 
 
-def _run_batches(function: Callable[[Words], Any], encoded: Encoded, narrowest: int) -> Iterator[tuple[Rows, Any]]:
+def every_shape(table: np.ndarray, longest: int, narrowest: int) -> Iterator[Encoded]:
+    """Blank texts that between them meet each batch shape of texts with up to `longest` units."""
+    for width in np.unique(_widths(np.arange(longest + 1), narrowest)).tolist():
+        for count in (1, 2):
+            ids, lengths = np.zeros(count * width, np.int32), np.full(count, width)
+            yield Encoded(table, ids, lengths, np.zeros(count, bool))
+
+
+def _run_batches(
+    function: Callable[[Words], Any], encoded: Encoded, narrowest: int
+) -> Iterator[tuple[Rows, Any]]:
     """Yields rows with their results. The device works on some batches while others are built."""
     pending: collections.deque = collections.deque()
 
@@ -68,7 +82,7 @@ def _fingerprints(words: Words) -> UInt32[Array, " batch"]:
 
 def _plan(lengths: Int[np.ndarray, " texts"], narrowest: int) -> Iterator[tuple[Rows, int]]:
     """Batches of rows, filled with -1, whose widths are powers of two."""
-    widths = 2 ** np.ceil(np.log2(np.maximum(lengths, narrowest))).astype(int)
+    widths = _widths(lengths, narrowest)
     for width in np.unique(widths).tolist() or [narrowest]:
         rows = np.flatnonzero(widths == width)
         size = max(_TEXTS_PER_BATCH * narrowest // width, 1) if len(lengths) > 1 else 1
@@ -78,9 +92,16 @@ def _plan(lengths: Int[np.ndarray, " texts"], narrowest: int) -> Iterator[tuple[
             yield batch, width
 
 
+def _widths(lengths: Int[np.ndarray, " texts"], narrowest: int) -> Int[np.ndarray, " texts"]:
+    return 2 ** np.ceil(np.log2(np.maximum(lengths, narrowest))).astype(int)
+
+
 def _words(encoded: Encoded, rows: Rows, width: int) -> Words:
     """Each batch brings its own table, whose shape does not depend on the vocabulary."""
-    ids, lengths = encoded.padded(rows, width)
+    if len(encoded):
+        ids, lengths = encoded.padded(rows, width)
+    else:  # A batch of filling alone gives the shapes of an empty result.
+        ids, lengths = np.zeros((len(rows), width), np.int32), np.zeros(len(rows), np.int32)
     distinct, slots = np.unique(np.append(ids, 0), return_inverse=True)
     table = np.zeros((ids.size + 1, encoded.table.shape[1]), encoded.table.dtype)
     table[: len(distinct)] = encoded.table[distinct]

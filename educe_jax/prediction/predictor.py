@@ -9,25 +9,30 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float
 
-from educe_jax.config.settings import Settings
+from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Reader
 from educe_jax.models.interface import Decision, Model, Params
 from educe_jax.models.kinds import Grounds, Kind, build_model, kind_of
-from educe_jax.prediction import inference
-from educe_jax.tasks import TASKS, Logits, PerLabel, Targets, Task
+from educe_jax.prediction import calibration, inference
+from educe_jax.prediction.calibration import Flags, PerExample
+from educe_jax.prediction.novelty import Novelty
+from educe_jax.prediction.review import Review
+from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Targets, Task
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Predictor:
     """Attributes:
     settings: As resolved for the training data.
-    offset, scale: Take the network's outputs to the user's units. They matter to regression.
+    offset, scale: Take the network's outputs to the user's units, or calibrate them.
     thresholds: The logit above which each label applies. They matter to multi-label tasks.
     concept_names: Empty unless the model has concepts.
     label_values: The labels in the type that a Python program gave them, such as integers.
     concept_notes: What else is known of each concept, such as its leaning, as JSON. Or empty.
+    review, novelty: What `workflows.deployment` fits. A model of format 1 has neither.
+    refitted_on: The fingerprint of the rows that last fitted the output layer. It is not saved.
     """
 
     settings: Settings
@@ -41,6 +46,9 @@ class Predictor:
     concept_names: tuple[str, ...] = ()
     label_values: tuple[str | int | float | bool, ...] = ()
     concept_notes: tuple[dict[str, Any], ...] = ()
+    review: Review | None = None
+    novelty: Novelty | None = None
+    refitted_on: str = ""
 
     @property
     def task(self) -> Task:
@@ -53,6 +61,25 @@ class Predictor:
     @property
     def has_concepts(self) -> bool:
         return self.kind.grounds is Grounds.CONCEPTS
+
+    @property
+    def notes(self) -> Sequence[dict[str, Any]]:
+        """One for each concept, even if nothing is known of it."""
+        return self.concept_notes or [{} for _ in self.concept_names]
+
+    @property
+    def calibrates(self) -> bool:
+        return self.task.has_labels and self._is_calibration_wanted
+
+    @property
+    def marks_for_review(self) -> bool:
+        """Whether records have `needs_review`."""
+        return self.review is not None and self.settings.target_accuracy is not None
+
+    @property
+    def reports_doubt(self) -> bool:
+        """Whether all records have `unfamiliar`."""
+        return self.novelty is not None and (self._is_calibration_wanted or self.marks_for_review)
 
     @property
     def for_validation(self) -> "Predictor":
@@ -93,6 +120,24 @@ class Predictor:
         """For each input a label, a list of labels, or values by column."""
         return self.task.predictions(logits, self.thresholds, self.labels)
 
+    def confidence(self, logits: Logits) -> PerExample:
+        assert isinstance(self.task, Labelling)
+        return calibration.confidence(self.task, logits, self.thresholds)
+
+    def unfamiliar(self, inputs: Sequence[str], encoded: Encoded) -> Flags:
+        """Which inputs are unlike any training input."""
+        if self.novelty is None:
+            return np.zeros(len(inputs), bool)
+        vectors = self.reader.pretrained(encoded).means()
+        return self.novelty.is_far(vectors) | self.novelty.is_unreadable(inputs)
+
+    def warm_up(self) -> None:
+        """Compiles every shape that a text can meet, so that no later prediction waits."""
+        self.reader.warm_up()
+        table, longest = self.reader.encode([""]).table, self.settings.max_words or MAX_WORDS
+        for encoded in inference.every_shape(table, longest, self.reader.narrowest_batch):
+            self.decide(encoded)
+
     def require_labels(self, labels: Sequence[str]) -> None:
         if tuple(labels) != self.labels:
             raise UserError(f"The data has the labels {labels}, but the model {self.labels}.")
@@ -111,12 +156,21 @@ class Predictor:
         """Finds concepts that are separated by commas, although a name may hold commas too."""
         parts, indices = listed.split(","), []
         while parts:
-            runs = (n for n in range(len(parts), 1, -1) if ",".join(parts[:n]).strip() in self.concept_names)
+            runs = (
+                n
+                for n in range(len(parts), 1, -1)
+                if ",".join(parts[:n]).strip() in self.concept_names
+            )
             size = next(runs, 1)
             if concept := ",".join(parts[:size]).strip():
                 indices.append(self.concept_index(concept))
             parts = parts[size:]
         return indices
+
+    @property
+    def _is_calibration_wanted(self) -> bool:
+        wanted = self.settings.calibrate
+        return self.kind.calibrates if wanted is None else wanted
 
     @functools.cached_property
     def _device_params(self) -> Params:

@@ -15,7 +15,9 @@ from educe_jax.errors import UserError, require_readable
 from educe_jax.features.readers import reader_class
 from educe_jax.files import storage
 from educe_jax.models import kinds
+from educe_jax.prediction.novelty import Novelty
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prediction.review import Review
 
 FORMAT_VERSION = 2
 MANIFEST = "model.json"
@@ -25,12 +27,13 @@ _PER_LABEL = ("offset", "scale", "thresholds")
 
 def save(predictor: Predictor, path: storage.Location) -> None:
     """Writes the model. It replaces an earlier model there, but nothing else."""
-    _require_replaceable(path)
     with storage.atomic_folder(path, MANIFEST) as folder:
         flat = traverse_util.flatten_dict(predictor.params, sep="/")
         tensors = {name: np.ascontiguousarray(value) for name, value in flat.items()}
         (folder / _PARAMETERS).write_bytes(safetensors.numpy.save(tensors))
-        predictor.reader.save(folder)
+        for part in (predictor.reader, predictor.review, predictor.novelty):
+            if part is not None:
+                part.save(folder)
         manifest = {
             "format_version": FORMAT_VERSION,
             "task": predictor.task_name,
@@ -63,15 +66,6 @@ def load(path: storage.Location) -> Predictor:
             raise UserError(f"The model {path} is damaged: {error!r}.") from error
 
 
-def own_files(path: storage.Location) -> set[str]:
-    """The names of the files that `save` wrote in this folder. None, if it holds no model."""
-    try:
-        manifest = json.loads((storage.absolute(path) / MANIFEST).read_bytes())
-        return {MANIFEST, *manifest["sha256"]} if "format_version" in manifest else set()
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()
-
-
 def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     for name, digest in manifest["sha256"].items():
         if _digest(folder / Path(name).name) != digest:
@@ -91,20 +85,22 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     has_concepts = kinds.kind_of(settings).grounds is kinds.Grounds.CONCEPTS
     if has_concepts and params["head"]["output"].shape != (len(names), len(labels)):
         raise ValueError("its labels or concept names do not match its weights")
-    reader = reader_class(settings).restore(folder, settings)
-    task, values = manifest["task"], tuple(manifest["label_values"])
-    notes = tuple(manifest.get("concept_notes", ()))  # Format 1 has none.
     return Predictor(
-        settings, task, labels, reader, params, offset, scale, thresholds, names, values, notes
+        settings=settings,
+        task_name=manifest["task"],
+        labels=labels,
+        reader=reader_class(settings).restore(folder, settings),
+        params=params,
+        offset=offset,
+        scale=scale,
+        thresholds=thresholds,
+        concept_names=names,
+        label_values=tuple(manifest["label_values"]),
+        # Format 1 has none of these three.
+        concept_notes=tuple(manifest.get("concept_notes", ())),
+        review=Review.restore(folder),
+        novelty=Novelty.restore(folder),
     )
-
-
-def _require_replaceable(path: storage.Location) -> None:
-    target, ours = storage.absolute(path), {*own_files(path), ".DS_Store"}
-    if target.exists() and (
-        not target.is_dir() or any(file.name not in ours for file in target.iterdir())
-    ):
-        raise UserError(f"{path} holds something other than a saved model. Choose another folder.")
 
 
 def _digest(path: Path) -> str:

@@ -3,77 +3,37 @@
 import collections
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import TextReader
 from educe_jax.features.tokens import split_words
-from educe_jax.prediction import explanations
-from educe_jax.tasks import Labelling, Logits, Targets
+from educe_jax.models.prototypes.clustering import unit
 
 _CANDIDATE_EXCERPTS = 40
-
-
-class Sample(NamedTuple):
-    row: int
-    text: str
-    record: explanations.Record
-    truth: list[str] | dict[str, float]
-    mistake: bool
 
 
 def shuffled_rows(assessment: Assessment) -> np.ndarray:
     return np.random.default_rng(0).permutation(len(assessment.examples))
 
 
-def covering_rows(assessment: Assessment, count: int) -> list[int]:
-    """Some mistakes and a row for each concept and label come first, so that filters find some."""
-    order, decision = shuffled_rows(assessment), assessment.decision
-    wrong = mistakes(assessment, decision.logits, assessment.examples.targets)
-    rows = order[wrong[order]][: count // 10].tolist()
-    for flags in (decision.concepts and decision.concepts.present, assessment.label_targets):
-        if flags is not None:
-            rows += order[flags[order].argmax(0)].tolist()
-    return list(dict.fromkeys(rows + order[:count].tolist()))[:count]
-
-
-def explained(assessment: Assessment, rows: list[int]) -> list[Sample]:
-    predictor, examples = assessment.predictor, assessment.examples.take(np.array(rows))
-    records = explanations.explain(predictor, examples.inputs)
-    # From the records, since a model that samples may decide otherwise than it did before.
-    logits = np.array([list(record["logits"].values()) for record in records])
-    wrong = mistakes(assessment, logits, examples.targets).tolist()
-    values = [dict(zip(predictor.labels, row, strict=True)) for row in examples.targets.tolist()]
-    are_labels = assessment.label_targets is not None
-    truths = [[name for name in row if row[name]] if are_labels else row for row in values]
-    return list(map(Sample, rows, examples.inputs, records, truths, wrong))
-
-
-def mistakes(assessment: Assessment, logits: Logits, targets: Targets) -> Bool[np.ndarray, " rows"]:
-    """Any wrong label; for regression, an error among the split's largest tenth."""
-    task, all_targets = assessment.predictor.task, assessment.examples.targets
-    if isinstance(task, Labelling):
-        return (task.decide(logits, assessment.predictor.thresholds) != targets).any(1)
-
-    def errors(logits: Logits, targets: Targets) -> np.ndarray:
-        return (((task.link(logits) - targets) / assessment.predictor.scale) ** 2).mean(1)
-
-    usual = np.quantile(errors(assessment.decision.logits, all_targets), 0.9)
-    return errors(logits, targets) > usual
-
-
 def rows_by_concept(assessment: Assessment, count: int) -> list[list[int]]:
-    """For each concept, random rows in which it is present."""
+    """For each concept, rows in which it is present: of a random few, the most typical first."""
     order, found = shuffled_rows(assessment), assessment.decision.concepts
     assert found is not None
-    return [order[present][:count].tolist() for present in found.present[order].T]
+    encoded, chosen = assessment.predictor.reader.pretrained(assessment.encoded), []
+    for concept, present in enumerate(found.present[order].T):
+        rows = order[present][:_CANDIDATE_EXCERPTS]
+        own = encoded.excerpts(rows, found.start[rows, concept], found.stop[rows, concept])
+        used, ids = np.unique(own.ids, return_inverse=True)
+        vectors = unit(type(own)(own.table[used], ids, own.lengths, own.cut).means())
+        chosen.append(rows[np.argsort(-vectors @ vectors.sum(0), kind="stable")][:count].tolist())
+    return chosen
 
 
 def concept_excerpts(assessment: Assessment, count: int) -> list[list[str]]:
-    """For each concept, varied excerpts. Photos have none."""
+    """For each concept, typical but varied excerpts. Photos have none."""
     reader, found = assessment.predictor.reader, assessment.decision.concepts
     texts = assessment.examples.inputs
     assert found is not None
@@ -83,7 +43,7 @@ def concept_excerpts(assessment: Assessment, count: int) -> list[list[str]]:
 
     def excerpt(row: int, concept: int) -> str:
         words = spans(row)[found.start[row, concept] : found.stop[row, concept]]
-        return " ".join(texts[row][words[0, 0] : words[-1, 1]].split())
+        return " ".join(reader.tokenizer.clean(texts[row][words[0, 0] : words[-1, 1]]).text.split())
 
     return [
         varied((excerpt(row, concept) for row in rows), count)
@@ -96,6 +56,6 @@ def varied(excerpts: Iterable[str], count: int) -> list[str]:
     kept: dict[str, set[str]] = {}
     for excerpt, _ in collections.Counter(excerpts).most_common():
         words = set(split_words(excerpt))
-        if all(2 * len(words & other) <= len(words) for other in kept.values()):
+        if all(3 * len(words & other) <= 2 * len(words) for other in kept.values()):
             kept[excerpt] = words
     return list(kept)[:count]

@@ -1,13 +1,15 @@
 """A record as one flat row, for CSV."""
 
 from educe_jax.prediction.explanations import Record
-from educe_jax.report import wording
+from educe_jax.report import highlights, wording
 from educe_jax.report.escaping import spreadsheet_text
 
+Row = dict[str, str | float]
 
-def row(text: str, record: Record) -> dict[str, str | float]:
+
+def row(text: str, record: Record) -> Row:
     """Every record of a model gives the same keys. An absent concept's cell is empty."""
-    cells: dict[str, str | float] = {
+    cells: Row = {
         "text": text,
         "prediction": wording.prediction(record["prediction"]),
     }
@@ -24,8 +26,31 @@ def row(text: str, record: Record) -> dict[str, str | float]:
         cells["flips"] = "; ".join(wording.switches(record))
     if "forced" in record:
         cells["forced"] = "; ".join(map(str, record["forced"]))
-    for flag in ("no_evidence", "truncated"):
-        cells[flag] = "true" if record.get(flag) else "false"
+    return _finished(cells, record)
+
+
+def compact_row(text: str, record: Record) -> Row:
+    """The answer and its grounds, in a few columns however many labels and concepts there are."""
+    cells: Row = {"text": text, "prediction": wording.prediction(record["prediction"])}
+    if isinstance(record["prediction"], str):
+        cells["probability"] = record["probabilities"][record["prediction"]]
+    if "concepts" in record:
+        found = highlights.present(record)
+        cells["concepts"] = " | ".join(concept["name"] for concept in found)
+        cells["excerpts"] = " | ".join(wording.evidence(concept, record) for concept in found)
+    elif "spans" in record:
+        cells["spans"] = " | ".join(span["excerpt"] for span in record["spans"])
+    return _finished(cells, record)
+
+
+def _finished(cells: Row, record: Record) -> Row:
+    flags = [
+        "no_evidence",
+        "truncated",
+        "unfamiliar",
+        *["needs_review"] * ("needs_review" in record),
+    ]
+    cells |= {flag: "true" if record.get(flag) else "false" for flag in flags}
     return {
         spreadsheet_text(key): spreadsheet_text(cell) if isinstance(cell, str) else cell
         for key, cell in cells.items()

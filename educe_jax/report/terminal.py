@@ -1,5 +1,6 @@
 """Results on standard output. Users' strings go in as `Text`, which is never read as markup."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,24 +10,86 @@ from rich.table import Table
 from rich.text import Text
 
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction.explanations import Record
-from educe_jax.report import highlights, samples, wording
+from educe_jax.report import highlights, samples, verdict, wording
 from educe_jax.report.escaping import printable
 
+_TOP_CONCEPTS, _SHOWN_CHANGES = 12, 5
+_TONES = {"good": ("✓", "green"), "warn": ("!", "yellow"), "bad": ("✗", "red")}
 
-def print_summary(assessment: Assessment) -> None:
-    """The scores, the concepts and three explained predictions."""
-    console, metrics = Console(), assessment.metrics
-    scores = _table("Score", f"On {metrics['examples']:,} examples")
-    for title, figure in wording.headline(metrics):
-        scores.add_row(title, figure)
-    console.print(scores)
-    if "concepts" in metrics:
-        console.print(_concept_table(assessment))
-    for sample in samples.explained(assessment, samples.shuffled_rows(assessment)[:3].tolist()):
-        pieces = highlights.pieces(sample.text, sample.record)
-        _print_record(highlights.abridged(pieces), sample.record)
-        console.print(_text(f"True: {wording.prediction(sample.truth)}\n"))
+
+def print_summary(
+    assessment: Assessment, metrics: dict[str, Any], workdir: str | None, has_report: bool
+) -> None:
+    """The end of a run: its main concepts, the verdict, and what to type next."""
+    console, breakdown = Console(), Breakdown(assessment)
+    if assessment.predictor.has_concepts:
+        console.print(_concept_table(breakdown))
+    found = verdict.of(breakdown, metrics)
+    sign, style = _TONES[found.tone]
+    console.print(_text(f"\n{sign} {found.judgement}.", f"bold {style}"))
+    _print_verdict(console, found, [*found.comparison, *found.weaknesses])
+    folder, is_photos = (workdir or ".").rstrip("/"), assessment.predictor.settings.reads_photos
+    example = "--input=PHOTO" if is_photos else '--text="A text of your own."'
+    command = (
+        f"python -m experiments.predict --model_dir={shlex.quote(folder + '/model')} {example}"
+    )
+    console.print(
+        _text(f"\nRead:  {folder}/{'report.html' if has_report else 'metrics.json'}"),
+        soft_wrap=True,
+    )
+    console.print(_text(f"Next:  {command}"), soft_wrap=True)
+
+
+def print_evaluation(assessment: Assessment, scores: dict[str, Any]) -> None:
+    """A saved model's figures on given rows, of which it may have seen some."""
+    console, breakdown = Console(), Breakdown(assessment)
+    if assessment.predictor.has_concepts:
+        console.print(_concept_table(breakdown))
+    table = _table("Figure", "Value")
+    for name, value, _ in wording.research_figures(scores):
+        table.add_row(name, value)
+    console.print(table)
+    found = verdict.of(breakdown, {"on_given_rows": True})
+    _print_verdict(console, found, found.weaknesses)
+
+
+def print_review(rows: Sequence[dict[str, Any]]) -> None:
+    """Rows of `reliability.expected_review`."""
+    table = _table("Accuracy asked", "Threshold", "Handled automatically", "Accuracy on those")
+    table.caption = "Each held-out row is judged by a threshold that the other rows chose."
+    for row in rows:
+        threshold = "out of reach" if row["threshold"] is None else f"{row['threshold']:.4f}"
+        shares = (row[key] for key in ("automatic_share", "automatic_accuracy"))
+        table.add_row(
+            wording.percent(row["target_accuracy"]), threshold, *map(wording.percent, shares)
+        )
+    Console().print(table)
+
+
+def print_swaps(groups: Sequence[dict[str, Any]]) -> None:
+    """The results of `swaps.check`, with the first few changes of each group."""
+    console = Console()
+    for group in groups:
+        tried, changed = group["texts_tried"], group["texts_changed"]
+        outcome = f"the answer changes for {changed:,} of {tried:,} texts"
+        outcome = (
+            f"{outcome} ({wording.percent(group['changed_share'])})" if tried else "in no text"
+        )
+        console.print(_text(f"{', '.join(group['terms'])}: {outcome}.", "bold"))
+        table = _table("Text", "Swap", "Answer", "Concepts")
+        for change in list({one["row"]: one for one in group["changes"]}.values())[:_SHOWN_CHANGES]:
+            moved = [
+                f"{sign} {name}"
+                for sign, key in (("-", "concepts_lost"), ("+", "concepts_gained"))
+                for name in change.get(key, ())
+            ]
+            answers = " → ".join(wording.prediction(change[key]) for key in ("before", "after"))
+            cells = _shortened(change["text"]), f"{change['term']} → {change['replacement']}"
+            table.add_row(*map(_text, (*cells, answers, "\n".join(moved))), end_section=True)
+        if changed:
+            console.print(table)
 
 
 def print_explanation(text: str, record: Record) -> None:
@@ -44,20 +107,35 @@ def print_patterns(rows: Sequence[dict[str, Any]], concept_names: Sequence[str])
     Console().print(table)
 
 
-def _concept_table(assessment: Assessment) -> Table:
-    concepts, is_regression = assessment.metrics["concepts"], assessment.label_targets is None
-    excerpts = samples.concept_excerpts(assessment, 3 if len(concepts) <= 20 else 2)
-    table = _table("Concept", "Present", "Moves" if is_regression else "Favours")
-    if any(excerpts):
-        table.add_column("Excerpts", overflow="fold")
-    for concept, own in zip(concepts, excerpts, strict=True):
+def _print_verdict(console: Console, found: verdict.Verdict, lines: Sequence[str]) -> None:
+    console.print(_text(found.headline, "bold"))
+    for line in (found.certainty, *lines):
+        console.print(_text(line))
+    for warning in found.warnings:
+        console.print(_text(f"Warning: {warning}", "yellow"))
+
+
+def _concept_table(breakdown: Breakdown) -> Table:
+    assessment, ranked = breakdown.assessment, breakdown.ranked_concepts
+    predictor, excerpts = assessment.predictor, samples.concept_excerpts(assessment, 1)
+    table = _table("Concept", "Found in", "Effect", *["Typical excerpt"] * any(excerpts))
+    if len(ranked) > _TOP_CONCEPTS:
+        table.caption = f"The {_TOP_CONCEPTS} most important of {len(ranked)} concepts."
+    for concept in ranked[:_TOP_CONCEPTS]:
+        ((label, size),) = breakdown.main_effects(concept, 1)
+        effect = f"{predictor.labels[label]} {wording.effect(size, predictor.task.has_labels)}"
         table.add_row(
-            _concept(concept["id"], concept["name"]),
-            f"{wording.percent(concept['frequency'])} {wording.health(concept)}".strip(),
-            _text(wording.favoured(concept["weights"], is_regression)),
-            *([_text("\n".join(f'"{excerpt}"' for excerpt in own))] if own else []),
+            _concept(concept, predictor.concept_names[concept]),
+            wording.percent(assessment.metrics["concepts"][concept]["frequency"]),
+            _text(effect),
+            *(_text(_shortened(excerpt)) for excerpt in excerpts[concept]),
         )
     return table
+
+
+def _shortened(text: str, most: int = 90) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
 
 
 def _print_record(pieces: list[highlights.Piece], record: Record) -> None:
@@ -77,7 +155,7 @@ def _highlighted(pieces: list[highlights.Piece]) -> Text:
         for concept in piece.opens:
             text.append("[" if concept is None else f"[{concept}: ", _style(concept))
         style = f"underline {highlights.colour(piece.inside[-1])}" if piece.inside else ""
-        text.append(_text(piece.text, "dim" if piece.omitted else style))
+        text.append(_text(piece.text, f"bold {style}" if piece.is_marked else style))
         for concept in reversed(piece.closes):
             text.append("]" if concept is None else f" :{concept}]", _style(concept))
     return text
@@ -93,6 +171,10 @@ def _contribution_table(record: Record) -> Table:
     for concept in highlights.present(record):
         evidence = _text(wording.evidence(concept, record))
         name = _concept(concept["id"], concept["name"])
+        if "leaning" in concept:
+            name.append(_text(f"\nleans towards {concept['leaning']}", "dim"))
+        if words := ", ".join(word["excerpt"] for word in concept.get("marked", ())):
+            evidence.append(_text(f"\nmost of all: {words}", "dim"))
         table.add_row(name, evidence, *figures(concept["contribution"]))
     table.add_row("base", "", *figures(record["base"]), style="dim")
     table.add_row("total", "", *figures(record["logits"]), style="bold")

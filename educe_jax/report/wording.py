@@ -1,18 +1,56 @@
 """Figures and records in words, the same in the page, the terminal and notebooks."""
 
+import dataclasses
+import functools
+from collections.abc import Sequence
 from typing import Any
 
+from educe_jax.config.settings import Settings
+from educe_jax.models import kinds
 from educe_jax.prediction.explanations import Record
 from educe_jax.report.highlights import present
 
-SCORES = {
-    "accuracy": "Accuracy",
-    "macro_f1": "Macro-F1",
-    "mse": "Mean squared error",
-    "rationale_precision": "Rationale precision",
-    "rationale_recall": "Rationale recall",
-    "rationale_f1": "Rationale F1",
+# By its path in a split's metrics: a figure's name, and what it means.
+_FIGURES = {
+    "accuracy": ("Accuracy", "The share of inputs whose whole answer is right."),
+    "macro_f1": ("Macro-F1", "The mean over labels of the harmonic mean of precision and recall."),
+    "mse": ("Mean squared error", "The square of the typical error."),
+    "calibration.error": ("Calibration error", "The mean gap between confidence and accuracy."),
+    "review.automatic_share": ("Handled automatically", "The share that needs no review."),
+    "review.automatic_accuracy": ("Accuracy on those", "To set beside --target_accuracy."),
+    "unfamiliar_share": ("Unfamiliar", "The share of inputs unlike any training input."),
+    "effective_concepts": ("Effective concepts", "How many there would be, if all were as common."),
+    "live_concepts": ("Live concepts", "Those that are neither very rare nor nearly always on."),
+    "concepts_per_text": ("Concepts per input", "Fewer are easier to read."),
+    "name_fit.own_name_nearest": (
+        "Own name nearest",
+        "The share of excerpts that are nearer to their own concept's name than to every other.",
+    ),
+    "name_fit.nearer_than_same_label": (
+        "Nearer than a same-label name",
+        "The same, against one other concept that favours the same label. Chance is 50%.",
+    ),
+    "concept_accuracy": (
+        "Concept accuracy",
+        "How often a new classifier can tell an excerpt's concept. It rises as concepts die.",
+    ),
+    "commonest_concept_share": ("Commonest concept's share", "Of all the excerpts."),
+    "selected_fraction": ("Share of input selected", "The part of the input within excerpts."),
+    "rationale_precision": ("Rationale precision", "Selected words that annotators marked."),
+    "rationale_recall": ("Rationale recall", "Marked words that were selected."),
+    "rationale_f1": ("Rationale F1", "The harmonic mean of those two."),
+    **{
+        f"marked_rationales.{part}{against}.{score}": (f"{whose}: {score}", meaning)
+        for part, name in (("excerpts", "Excerpts"), ("marked_words", "Marked words"))
+        for against, whose in (("", name), (".random", f"Random {name.lower()}"))
+        for score, meaning in (
+            ("precision", "The share of their words that people marked."),
+            ("recall", "The share of people's marked words that they cover."),
+            ("f1", "The harmonic mean of those two."),
+        )
+    },
 }
+_COUNTS = ("mse", "effective_concepts", "live_concepts", "concepts_per_text")
 _MOST_LABELS = 5
 
 
@@ -20,10 +58,10 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{digits}g}"
 
 
 def signed(value: float) -> str:
@@ -33,36 +71,30 @@ def signed(value: float) -> str:
     return f"{value:+.1g}" if 0 < abs(value) < 0.01 else f"{value:+.2f}"
 
 
-def score(name: str, value: float | None) -> str:
-    return number(value) if name == "mse" else percent(value)
+def effect(value: float, is_chance: bool) -> str:
+    size = f"{100 * abs(value):.0f} points" if is_chance else number(abs(value), 3)
+    return ("−" if value < 0 else "+") + size
 
 
-def headline(metrics: dict[str, Any]) -> list[tuple[str, str]]:
-    """One split's main figures. Concept accuracy rises as concepts die, so never stands alone."""
-    figures = [(title, score(key, metrics[key])) for key, title in SCORES.items() if key in metrics]
-    if "concepts" in metrics:
-        figures += [
-            ("Concept accuracy", percent(metrics["concept_accuracy"])),
-            ("Live concepts", f"{metrics['live_concepts']} of {len(metrics['concepts'])}"),
-            ("Commonest concept's share", percent(metrics["commonest_concept_share"])),
-            ("Concepts per input", f"{metrics['concepts_per_text']:.1f}"),
-        ]
-    if "selected_fraction" in metrics:
-        figures.append(("Share of input selected", percent(metrics["selected_fraction"])))
+def research_figures(metrics: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """Each figure that a split has: its name, its value, and a line that explains it."""
+    figures = []
+    for path, (name, meaning) in _FIGURES.items():
+        *outer, key = path.split(".")
+        part = functools.reduce(lambda found, name: found.get(name) or {}, outer, metrics)
+        if key in part:
+            shown = number(part[key], 3) if path in _COUNTS else percent(part[key])
+            figures.append((name, shown, meaning))
     return figures
 
 
-def health(concept: dict[str, Any]) -> str:
-    """Empty for a live concept."""
-    if concept["live"]:
-        return ""
-    return "always on" if concept["frequency"] > 0.5 else "dead"
+def flags(settings: Settings) -> list[str]:
+    ignored, values = kinds.ignored_settings(settings), dataclasses.asdict(settings)
+    return [f"--{k}={v}" for k, v in values.items() if k not in ignored and v not in (None, "")]
 
 
-def favoured(weights: dict[str, float], is_regression: bool) -> str:
-    """The label that a concept does most for; in a regression, the column that it moves most."""
-    label = max(weights, key=lambda name: abs(weights[name]) if is_regression else weights[name])
-    return f"{label} {signed(weights[label])}"
+def numbered(names: Sequence[str]) -> list[tuple[int, str]]:
+    return list(enumerate(names))
 
 
 def prediction(value: str | list[str] | dict[str, float]) -> str:
@@ -79,9 +111,9 @@ def outcome(record: Record) -> str:
     return prediction([f"{label} ({percent(shares[label])})" for label in predicted_labels(record)])
 
 
-def labels_at_stake(record: Record, true: list[str] | None = None) -> list[str]:
-    """The few labels worth showing contributions to: the predicted, the true, or the likeliest."""
-    labels = list(dict.fromkeys(predicted_labels(record) + (true or [])))
+def labels_at_stake(record: Record) -> list[str]:
+    """The few labels worth showing contributions to: the predicted, or else the likeliest."""
+    labels = predicted_labels(record)
     return labels[:_MOST_LABELS] or [max(record["logits"], key=record["logits"].get)]
 
 
@@ -103,6 +135,10 @@ def notes(record: Record) -> list[str]:
     said = []
     if record.get("no_evidence"):
         said.append("No evidence: nothing in this input counted, so this is the model's default.")
+    if record.get("unfamiliar"):
+        said.append("Unfamiliar: this input is unlike any that the model was trained on.")
+    if record.get("needs_review"):
+        said.append("Needs review: the model is not sure enough for the accuracy asked of it.")
     if record.get("truncated"):
         said.append("Truncated: the model did not read past its length limit.")
     if forced := record.get("forced"):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 from typing import Any
 
 import jax
@@ -9,8 +10,12 @@ import numpy as np
 from etils import epath
 
 from educe_jax.errors import UserError, require_readable
+from educe_jax.files import storage
 from educe_jax.models.interface import Params
+from educe_jax.training import hosts
 from educe_jax.training.step import TrainState
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 
@@ -29,9 +34,16 @@ class Progress:
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoints:
-    """Every process must make each call."""
+    """Every process must make each call. With `may_discard`, an unusable checkpoint is removed."""
 
     folder: epath.Path
+    may_discard: bool = False
+
+    @property
+    def kept(self) -> str:
+        """What to tell a user whose run has failed."""
+        has_one = any(name.isdigit() for name in storage.names_in(self.folder))
+        return " The last good checkpoint is kept." if has_one else ""
 
     def save(self, state: TrainState, best: Params, progress: Progress) -> None:
         """Takes arrays on the host."""
@@ -46,11 +58,25 @@ class Checkpoints:
                     checkpointer.save(int(state.step), tree)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise UserError(
-                f"Cannot write a checkpoint in {self.folder}: {error}. The last good one is kept; "
-                "when that is mended, the same command resumes from it."
+                f"Cannot write a checkpoint in {self.folder}: {error}.{self.kept} "
+                "When that is mended, the same command resumes the run."
             ) from error
 
     def restore(self, like: TrainState) -> tuple[TrainState, Params, Progress] | None:
+        try:
+            return self._restore(like)
+        except UserError as error:
+            if not self.may_discard or "newer release" in str(error):
+                raise
+        logger.warning("The checkpoint in %s cannot be used. Starting anew.", self.folder)
+        hosts.on_leader(self._discard)
+        return None
+
+    def _discard(self) -> None:
+        for name in filter(str.isdigit, storage.names_in(self.folder)):
+            (self.folder / name).rmtree()
+
+    def _restore(self, like: TrainState) -> tuple[TrainState, Params, Progress] | None:
         if not self.folder.exists():
             return None
         template = _by_name((like, like.params))
@@ -60,9 +86,9 @@ class Checkpoints:
                     return None
                 tree = checkpointer.load()
             record = json.loads(tree.pop("progress").tobytes())
-        except (OSError, ValueError, KeyError) as error:
+        except Exception as error:  # orbax wraps the errors of its readers in a bare one.
             raise UserError(
-                f"The checkpoint in {self.folder} is damaged ({error}). "
+                f"The checkpoint in {self.folder} is damaged ({str(error)[:200]}). "
                 "Add --overwrite to start anew."
             ) from error
         require_readable(

@@ -3,13 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
 
 from educe_jax.errors import UserError
+
+Result = TypeVar("Result")
 
 
 def is_leader() -> bool:
@@ -34,6 +36,15 @@ def on_leader(action: Callable[[], Any]) -> Any:
     if "error" in outcome:
         raise UserError(outcome["error"])
     return outcome["result"]
+
+
+def last_on_leader(action: Callable[[], Result]) -> Result | None:
+    """Runs a long last `action` alone. The others leave, since JAX's barrier at exit times out."""
+    leads = is_leader()
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices("training has ended")
+        jax.distributed.shutdown()
+    return action() if leads else None
 
 
 def require_same(facts: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.batches import Batches
+from educe_jax.files import interruptions
 from educe_jax.models.interface import Metrics, Model, Params
 from educe_jax.training import hosts, step
 from educe_jax.training.checkpoints import Checkpoints, Progress
@@ -62,9 +63,12 @@ def train(
     steps = step.make_train_steps(model, optimizer, settings.precision)
     run = _Run(steps, step.replicate(state), best, progress, batches, hooks)
     epochs = resolved(settings.epochs)
-    while progress.epoch < epochs and not _out_of_patience(progress, settings.patience):
-        run.train_epoch()
-        run.end_epoch(validate, may_keep=(progress.epoch + 1) / epochs >= model.settled_after)
+    # Where there are checkpoints, a request to end waits for the next one.
+    with interruptions.postponed(interruptions.ENDING if hooks.checkpoints else ()) as is_asked:
+        run.must_stop = lambda: is_asked() or hooks.stop_requested()
+        while progress.epoch < epochs and not _out_of_patience(progress, settings.patience):
+            run.train_epoch()
+            run.end_epoch(validate, may_keep=(progress.epoch + 1) / epochs >= model.settled_after)
     return run.best, progress
 
 
@@ -88,7 +92,7 @@ class _Run:
         self.batches, self.hooks = batches, hooks
         self.table, self.seed = step.replicate((batches.encoded.table, np.int32(batches.seed)))
         self.pending: collections.deque[Metrics] = collections.deque()
-        self.stopping = False
+        self.stopping, self.must_stop = False, hooks.stop_requested
         self.last_save = time.monotonic()
         self.started = self.last_save - progress.seconds
         self.steps = step.compile_steps(steps, state, self.table, self.seed, batches)
@@ -131,16 +135,15 @@ class _Run:
         ):
             self.best, progress.best_epoch = params, progress.epoch
         progress.epoch, progress.dispatch, progress.sums = progress.epoch + 1, 0, {}
-        logger.info("  ".join(f"{name} {value:.4g}" for name, value in record.items()))
+        shown = (f"{name} {value:.4g}" for name, value in record.items() if name != "score")
+        logger.info("  ".join(shown))
         self.hooks.on_epoch(record)
         self._save()
 
     def _requests(self) -> np.ndarray:
         """This process's wishes to stop and to save, which the step shares with the others."""
         save_due = time.monotonic() - self.last_save >= self.hooks.checkpoint_seconds
-        return np.full(
-            (jax.local_device_count(), 2), [self.hooks.stop_requested(), save_due], np.int32
-        )
+        return np.full((jax.local_device_count(), 2), [self.must_stop(), save_due], np.int32)
 
     def _collect(self, leave: int) -> np.ndarray:
         """Reads all but the last `leave` dispatches' metrics, and returns the requests in them."""
@@ -162,6 +165,7 @@ class _Run:
             self.hooks.checkpoints.save(self._finite_state(), self.best, self.progress)
         self.last_save = time.monotonic()
         if self.stopping:
+            logger.warning("Stopped after saving a checkpoint. The same command resumes the run.")
             raise Preempted
 
     def _finite_state(self) -> step.TrainState:
@@ -171,8 +175,8 @@ class _Run:
         return state
 
     def _diverged(self, what: str) -> UserError:
+        kept = self.hooks.checkpoints.kept if self.hooks.checkpoints else ""
         return UserError(
-            f"The {what} is not finite in epoch {self.progress.epoch + 1}; the last good "
-            "checkpoint is kept. Lower --learning_rate and --head_learning_rate, or set "
-            "--clip_norm=1, and add --overwrite."
+            f"The {what} is not finite in epoch {self.progress.epoch + 1}.{kept} Lower "
+            "--learning_rate and --head_learning_rate, or set --clip_norm=1, and add --overwrite."
         )

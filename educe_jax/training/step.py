@@ -15,6 +15,7 @@ from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches, Dispatch
 from educe_jax.models.encoders.products import ALGORITHMS
 from educe_jax.models.interface import Batch, Metrics, Model, Params, Schedule, State, Words
+from educe_jax.training import devices
 
 AXIS = "devices"
 
@@ -74,7 +75,7 @@ def make_train_steps(
     `requests` are numbers that the host wants every process to learn at the same step. Their
     maximum over devices comes back among the metrics, at no cost in synchronisation.
     """
-    precision = precision or ("float32" if jax.default_backend() == "cpu" else "bfloat16")
+    precision = devices.precision(precision)
 
     def steps(
         state: TrainState, table: Array, seed: Array, dispatch: Dispatch, requests: Array

@@ -1,124 +1,164 @@
-"""Guards a run's folder: one run at a time, and nothing replaced or resumed by accident."""
+"""Guards a run's folder: nothing is replaced or resumed by accident, and nothing of a user's.
 
-import contextlib
+A run that is to replace another grows in a hidden folder, and moves in once it is complete.
+"""
+
 import json
-import threading
-import time
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-import filelock
 from etils import epath
 
 from educe_jax.errors import UserError
-from educe_jax.files import storage
+from educe_jax.files import interruptions, storage
 
 RUN_FILE, METRICS_FILE, REPORT_FILE = "run.json", "metrics.json", "report.html"
+RATIONALES_FILE = "rationales.jsonl"
 MODEL_FOLDER, CHECKPOINT_FOLDER, TENSORBOARD_FOLDER = "model", "checkpoints", "tensorboard"
-# In the order of removal: the metrics, which mark a finished run, go first.
-_OUTPUTS = (
-    METRICS_FILE,
-    REPORT_FILE,
-    MODEL_FOLDER,
-    CHECKPOINT_FOLDER,
-    TENSORBOARD_FOLDER,
-    RUN_FILE,
-)
-LEASE_SECONDS = 60
+MANIFEST = "model.json"
+_NEXT_FOLDER = ".next-run"
+_FOLDERS = (MODEL_FOLDER, CHECKPOINT_FOLDER, TENSORBOARD_FOLDER)
+_WRITTEN_BY_LIBRARIES = {
+    CHECKPOINT_FOLDER: re.compile(r"(\d+(\.orbax-checkpoint-tmp.*)?|metadata)/.*"),
+    TENSORBOARD_FOLDER: re.compile(r"events\.out\.tfevents\..*"),
+}
+_REPORT_MARK = b"""content="default-src 'none'; img-src data:"""
 
 
-@contextlib.contextmanager
-def locked(workdir: epath.Path) -> Iterator[None]:
-    """Refuses a workdir in use. The lock ends with its process, however that ends."""
-    workdir.mkdir(parents=True, exist_ok=True)
-    lock = (
-        _lease(workdir / "lease")
-        if storage.is_remote(workdir)
-        else filelock.FileLock(workdir / ".lock", timeout=0)
-    )
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(lock)  # type: ignore[arg-type]
-        except (filelock.Timeout, FileExistsError):
-            raise UserError(
-                f"Another run is using {workdir}. Wait for it, or choose another --workdir."
-            ) from None
-        yield
-
-
-def require_unfinished(workdir: epath.Path, overwrite: bool) -> None:
+def require_free(workdir: epath.Path, overwrite: bool) -> None:
     """Quick, so that it can come before any data is read."""
-    if overwrite:
-        return
-    if (workdir / METRICS_FILE).exists():
+    ours = set(_own_files(workdir))
+    for name in (name for name in _output_files(workdir) if name not in ours):
+        is_damaged = name == RUN_FILE and (workdir / CHECKPOINT_FOLDER).exists()
         raise UserError(
-            f"{workdir} holds a finished run. Choose another --workdir, or add --overwrite."
+            f"{workdir / name} is {'damaged, or ' * is_damaged}not a file that a run wrote, and "
+            "would be in the way. Move it, or choose another --workdir."
         )
-    if not (workdir / RUN_FILE).exists() and (
-        found := [n for n in _OUTPUTS if (workdir / n).exists()]
-    ):
-        raise UserError(
-            f"{workdir} already holds {found[0]}. Choose another --workdir, or add --overwrite."
-        )
+    if not overwrite and (METRICS_FILE in ours or (ours and RUN_FILE not in ours)):
+        held = "a finished run" if METRICS_FILE in ours else min(ours).partition("/")[0]
+        raise UserError(f"{workdir} holds {held}. Choose another --workdir, or add --overwrite.")
 
 
 def begin(
     workdir: epath.Path, run: dict[str, Any], overwrite: bool, ignored: Collection[str] = ()
-) -> None:
-    """Records what the run depends on. To resume, that must match the earlier record.
+) -> epath.Path:
+    """Records what the run depends on, and returns the folder in which it is to grow.
 
-    `ignored` names the settings that have no effect, and so may differ.
+    It resumes an unfinished run with the same record. `ignored` names the settings that have no
+    effect, and so may differ.
     """
-    if overwrite:
-        for path in (workdir / name for name in _OUTPUTS if (workdir / name).exists()):
-            (path.rmtree if path.is_dir() else path.unlink)()
-    elif (workdir / CHECKPOINT_FOLDER).exists() or (workdir / MODEL_FOLDER).exists():
-        earlier = read_record(workdir / RUN_FILE)
-        changed = [
-            f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
-            for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))
-            for name, value in earlier[part].items()
-            if run[part].get(name) != value and not (prefix and name in ignored)
-        ]
-        if changed:
-            raise UserError(
-                f"{workdir} holds an unfinished run that differs in {', '.join(changed)}. "
-                "Repeat its command to resume it, choose another --workdir, or add --overwrite."
-            )
-    storage.write_json(workdir / RUN_FILE, run)
+    folder, kept = workdir, set(_own_files(workdir))
+    has_progress = any(name.startswith((MODEL_FOLDER, CHECKPOINT_FOLDER)) for name in kept)
+    changed = _differences(workdir, run, ignored) if has_progress else []
+    if changed and not overwrite:
+        raise UserError(
+            f"{workdir} holds an unfinished run that differs in {', '.join(changed)}. "
+            "Repeat its command to resume it, choose another --workdir, or add --overwrite."
+        )
+    if changed or METRICS_FILE in kept:
+        folder = workdir / _NEXT_FOLDER
+    if folder == workdir or _differences(folder, run, ignored):
+        (workdir / _NEXT_FOLDER).rmtree(missing_ok=True)
+    storage.write_json(folder / RUN_FILE, run)
+    return folder
+
+
+def finish(folder: epath.Path, metrics: dict[str, Any]) -> None:
+    """Writes the metrics, which mark a run as finished, and moves it in if it grew apart."""
+    interruptions.finish_regardless()
+    storage.write_json(folder / METRICS_FILE, metrics)
+    if folder.name != _NEXT_FOLDER:
+        return
+    workdir = folder.parent
+    require_free(workdir, overwrite=True)
+    old, new = list(_own_files(workdir)), list(_output_files(folder))
+    with interruptions.postponed():
+        for name in sorted(old, key=lambda name: (name != METRICS_FILE, name.endswith(MANIFEST))):
+            if name == METRICS_FILE or name not in new:
+                _remove(workdir / name, keep_link=name == METRICS_FILE)
+        for name in sorted(new, key=lambda name: (name == METRICS_FILE, MANIFEST not in name)):
+            storage.move(folder / name, workdir / name, follow_link=True)
+        folder.rmtree(missing_ok=True)
+        for name in _FOLDERS:
+            _remove_empty(workdir / name)
+
+
+def abandon(folder: epath.Path) -> None:
+    """After a failure, removes a run that grew apart, unless it has a checkpoint to resume."""
+    if folder.name == _NEXT_FOLDER and not any(storage.files_in(folder / CHECKPOINT_FOLDER)):
+        folder.rmtree(missing_ok=True)
 
 
 def is_from_first_release(workdir: epath.Path) -> bool:
     """Whether the run here split and read its data as version 0.1 did, and so must again."""
-    record = workdir / RUN_FILE
-    return record.exists() and read_record(record).get("as_first_released", True)
+    record = storage.read_json(workdir / RUN_FILE)
+    return _is_record(record) and record.get("as_first_released", True)
 
 
 def read_record(path: epath.Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_bytes())
+        record = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
+    if not _is_record(record):
+        raise UserError(f"{path} is damaged, or is not the record of a run.")
+    return record
 
 
-@contextlib.contextmanager
-def _lease(path: epath.Path) -> Iterator[None]:
-    """A bucket has no locks. The holder keeps rewriting a file; a stale one is a dead run's."""
-    if path.exists() and time.time() - path.stat().mtime < LEASE_SECONDS:
-        raise FileExistsError(path)
-    released = threading.Event()
+def _is_record(record: Any) -> bool:
+    parts = ("settings", "data_hashes")
+    return isinstance(record, dict) and all(isinstance(record.get(p), dict) for p in parts)
 
-    def renew() -> None:
-        while not released.wait(LEASE_SECONDS / 4):
-            with contextlib.suppress(OSError):  # The next renewal may succeed.
-                path.write_text("in use")
 
-    path.write_text("in use")
-    renewer = threading.Thread(target=renew, daemon=True)
-    renewer.start()
-    try:
-        yield
-    finally:
-        released.set()
-        renewer.join()
-        path.unlink(missing_ok=True)
+def _differences(folder: epath.Path, run: dict[str, Any], ignored: Collection[str]) -> list[str]:
+    earlier = storage.read_json(folder / RUN_FILE)
+    if not _is_record(earlier):
+        return ["everything"]
+    return [
+        f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
+        for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))
+        for name, value in earlier[part].items()
+        if run[part].get(name) != value and not (prefix and name in ignored)
+    ]
+
+
+def _output_files(workdir: epath.Path) -> Iterator[str]:
+    """Whatever lies where a run writes, as relative paths."""
+    for name in (RUN_FILE, METRICS_FILE, REPORT_FILE, RATIONALES_FILE, *_FOLDERS):
+        if (workdir / name).is_dir():
+            yield from (f"{name}/{inner}" for inner in storage.files_in(workdir / name))
+        elif (workdir / name).exists():
+            yield name
+
+
+def _own_files(workdir: epath.Path) -> Iterator[str]:
+    """Those of them that a run wrote, known by their contents or by the run's record."""
+    has_run = _is_record(storage.read_json(workdir / RUN_FILE))
+    model = storage.listed_files(workdir / MODEL_FOLDER, MANIFEST)
+    for name in _output_files(workdir):
+        top, _, inner = name.partition("/")
+        if top in _WRITTEN_BY_LIBRARIES:
+            is_ours = has_run and bool(_WRITTEN_BY_LIBRARIES[top].fullmatch(inner))
+        elif top == MODEL_FOLDER or inner:
+            is_ours = top == MODEL_FOLDER and inner in model
+        elif top == REPORT_FILE:
+            with (workdir / name).open("rb") as file:
+                is_ours = has_run and _REPORT_MARK in file.read(1_000)
+        else:
+            is_ours = (
+                has_run if top == RATIONALES_FILE else _is_record(storage.read_json(workdir / name))
+            )
+        if is_ours:
+            yield name
+
+
+def _remove(path: epath.Path, keep_link: bool) -> None:
+    (storage.followed(path) if keep_link else path).unlink(missing_ok=True)
+
+
+def _remove_empty(folder: epath.Path) -> None:
+    for name in storage.names_in(folder):
+        if (folder / name).is_dir():
+            _remove_empty(folder / name)
+    storage.remove_if_empty(folder)

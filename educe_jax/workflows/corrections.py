@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,11 +14,16 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
+from educe_jax.features.sentence_reader import SentenceReader
+from educe_jax.features.tokens import Tokenizer
+from educe_jax.features.word_reader import WordReader
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.interface import ConceptModel
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prediction.review import fingerprint
 from educe_jax.tasks import Targets
+from educe_jax.workflows import deployment
 from educe_jax.workflows.fitting import tune_thresholds
 
 _REFIT_EXAMPLES = 20_000
@@ -36,32 +42,100 @@ def rename(predictor: Predictor, names: Mapping[int | str, str]) -> Predictor:
     return dataclasses.replace(predictor, concept_names=tuple(renamed))
 
 
-def drop(predictor: Predictor, concepts: Sequence[int | str]) -> Predictor:
-    """Removes concepts. The others find the same excerpts as before, and are numbered anew."""
-    dropped = {predictor.concept_index(concept) for concept in concepts}
-    kept = [index for index in range(len(predictor.concept_names)) if index not in dropped]
+def regroup(
+    predictor: Predictor, dropped: Sequence[int | str], merged: Sequence[Sequence[int | str]] = ()
+) -> Predictor:
+    """Removes concepts, and makes each merged group one, under the name of its first.
+
+    The others find the same excerpts as before, and are numbered anew.
+    """
+    groups = [list(dict.fromkeys(map(predictor.concept_index, group))) for group in merged]
+    gone = {predictor.concept_index(concept) for concept in dropped}
+    named = [*gone, *itertools.chain(*groups)]
+    if len(set(named)) < len(named) or any(len(group) < 2 for group in groups):
+        raise UserError("Merge two or more concepts, none of which is dropped or merged twice.")
+    for group in groups:
+        predictor = _merge(predictor, group)
+        gone.update(group[1:])
+    kept = [index for index in range(len(predictor.concept_names)) if index not in gone]
     if not kept:
         raise UserError("At least one concept must remain.")
     assert isinstance(predictor.model, ConceptModel)
     seeds = list(parse_seeds(predictor.settings.seed_concepts).items())
     listed = "; ".join(f"{seeds[i][0]}: {', '.join(seeds[i][1])}" for i in kept if i < len(seeds))
+    notes = predictor.concept_notes
     return dataclasses.replace(
         predictor,
         settings=dataclasses.replace(predictor.settings, concepts=len(kept), seed_concepts=listed),
         params=predictor.model.keep_concepts(predictor.params, kept),
         concept_names=tuple(predictor.concept_names[index] for index in kept),
+        concept_notes=notes and tuple(notes[index] for index in kept),
     )
 
 
-def drop_and_refit(
-    predictor: Predictor, concepts: Sequence[int | str], train: Examples, validation: Examples
-) -> Predictor:
-    """Drops concepts, and fits the output layer and any thresholds to those that remain."""
-    train, encode = splits.subset(train, _REFIT_EXAMPLES, seed=0), predictor.reader.encode
-    refitted = refit_output(drop(predictor, concepts), encode(train.inputs), train.targets)
-    if not predictor.task.has_thresholds:
-        return refitted
-    return tune_thresholds(refitted, encode(validation.inputs), validation.targets)
+def ignore(predictor: Predictor, words: str) -> Predictor:
+    """The model no longer sees these words, and no list of phrases in a name keeps one."""
+    if not isinstance(predictor.reader, SentenceReader | WordReader):
+        raise UserError("This model reads photos, and has no words to ignore.")
+    listed = ", ".join(filter(None, [predictor.settings.ignore_words, words]))
+    settings = dataclasses.replace(predictor.settings, ignore_words=listed)
+    before, after = predictor.reader.tokenizer, Tokenizer.of(settings)
+
+    def is_seen(phrase: str) -> bool:
+        return before.words(phrase) == after.words(phrase)
+
+    names = list(predictor.concept_names)
+    notes = [n | {"keywords": [*filter(is_seen, n["keywords"])]} for n in predictor.concept_notes]
+    for concept, note in enumerate(notes):
+        left = ", ".join([*filter(is_seen, names[concept].split(", "))] or note["keywords"][:2])
+        if "leaning" in note and left and left not in names:
+            names[concept] = left
+    return dataclasses.replace(
+        predictor,
+        settings=settings,
+        reader=dataclasses.replace(predictor.reader, tokenizer=after),
+        concept_names=tuple(names),
+        concept_notes=tuple(notes),
+    )
+
+
+def refit(predictor: Predictor, train: Examples, validation: Examples | None) -> Predictor:
+    """After a correction, fits the output layer, and on `validation` thresholds and calibration.
+
+    A local model keeps its weights: its concepts do not share sentences, and on the texts that it
+    has learnt from, they would look surer than they are.
+    """
+    if not predictor.kind.is_local:
+        rows = splits.subset(train, _REFIT_EXAMPLES, seed=0)
+        predictor = refit_output(predictor, predictor.reader.encode(rows.inputs), rows.targets)
+        predictor = dataclasses.replace(predictor, refitted_on=fingerprint(train.inputs))
+        validation = validation or train
+    if validation is None:
+        return predictor
+    encoded = predictor.for_validation.reader.encode(validation.inputs)
+    predictor = tune_thresholds(predictor, encoded, validation.targets)
+    return deployment.fit(predictor, validation, encoded)
+
+
+def _merge(predictor: Predictor, group: list[int]) -> Predictor:
+    """The first takes the others' sentences, and the mean of all their weights."""
+    if not predictor.kind.is_local:
+        raise UserError("Only the concepts of --model=prototypes can be merged.")
+    head, notes = dict(predictor.params["head"]), list(predictor.concept_notes)
+    own, first = [notes[concept] for concept in group], group[0]
+    sizes = [note["sentences"] + 1 for note in own]
+    head["output"], head["owners"] = head["output"].copy(), head["owners"].copy()
+    head["output"][first] = np.average(head["output"][group], 0, sizes)
+    head["owners"][:, first] = head["owners"][:, group].sum(1)
+    keywords = itertools.chain(*itertools.zip_longest(*(note["keywords"] for note in own)))
+    notes[first] = notes[first] | {
+        "keywords": list(dict.fromkeys(filter(None, keywords))),
+        "sentences": sum(note["sentences"] for note in own),
+    }
+    if leanings := dict.fromkeys(note["leaning"] for note in own if "leaning" in note):
+        notes[first]["leaning"] = " or ".join(leanings)
+    params = {**predictor.params, "head": head}
+    return dataclasses.replace(predictor, params=params, concept_notes=tuple(notes))
 
 
 def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Predictor:
@@ -96,7 +170,7 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
 def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]]:
     """The model as a lookup table: each set of concepts met, its prediction, and how often."""
     support = collections.Counter(map(tuple, presence(predictor, encoded).tolist())).most_common()
-    patterns = np.array([pattern for pattern, _ in support])
+    patterns = np.reshape([pattern for pattern, _ in support], (-1, len(predictor.weights)))
     predicted = predictor.predictions(predictor.logits(patterns))
     return [
         {"concepts": np.flatnonzero(pattern).tolist(), "prediction": prediction, "support": count}

@@ -19,7 +19,7 @@ from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import TASKS, Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
-from educe_jax.workflows import concept_steps
+from educe_jax.workflows import concept_steps, deployment
 from educe_jax.workflows.preparing import Prepared
 from educe_jax.workflows.prototypes import planting, presenting
 
@@ -62,7 +62,8 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     validate = functools.partial(_validate, untrained, prepared)
     params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
     predictor = steps.finish(prepared, dataclasses.replace(untrained, params=params))
-    return tune_thresholds(predictor, prepared.validation, corpus.validation.targets), progress
+    predictor = tune_thresholds(predictor, prepared.validation, corpus.validation.targets)
+    return deployment.make_ready(predictor, corpus, prepared.train, prepared.validation), progress
 
 
 def training_batches(

@@ -6,13 +6,16 @@ import numpy as np
 
 from educe_jax.config.defaults import Shape
 from educe_jax.config.settings import Settings
-from educe_jax.data.examples import Corpus
-from educe_jax.errors import UserError
+from educe_jax.data import photos
+from educe_jax.data.examples import Corpus, example_weights
+from educe_jax.errors import UserError, require_unforked
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Reader, warn_of_cuts
 from educe_jax.features.readers import reader_class
-from educe_jax.files.digests import digest
+from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.models import kinds
+from educe_jax.models.concepts.seeds import parse_seeds, require_room
+from educe_jax.training import devices
 
 
 class Prepared(NamedTuple):
@@ -30,12 +33,29 @@ def prepare(corpus: Corpus, settings: Settings) -> Prepared:
     if not kinds.kind_of(settings).build:
         raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
     kinds.warn_of_ignored(settings)
+    # Mistakes in these two would otherwise show only after the slow part.
+    require_room(parse_seeds(settings.seed_concepts), settings.concepts)
+    example_weights(corpus.train.targets, settings.balance_classes)
+    require_unforked()
+    devices.announce()
     reader, train, settings, facts, hashes = reading.for_training(corpus, settings)
     settings = kinds.resolve(settings, Shape.of(train.lengths, len(corpus.labels)))
     validation = reader.without_validation().encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")
     hashes |= {
+        **example_hashes(corpus, settings.reads_photos),
         "validation": digest(validation.ids, validation.lengths, corpus.validation.targets),
         "labels": digest(np.array(corpus.labels)),
     }
     return Prepared(corpus, settings, reader, train, validation, facts, hashes)
+
+
+def example_hashes(corpus: Corpus, are_photos: bool) -> dict[str, str]:
+    """Of the texts, or the photos' contents, and their targets."""
+    return {
+        f"{name} examples": digest(
+            digest_of_texts(map(photos.photo_digest, rows.inputs) if are_photos else rows.inputs),
+            rows.targets,
+        )
+        for name, rows in (("training", corpus.train), ("validation", corpus.validation))
+    }

@@ -1,22 +1,27 @@
 """Trains and scores rationales for similar-question retrieval, through the common loop."""
 
 import dataclasses
+import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from etils import epath
 from jaxtyping import Bool, Int
 
 from educe_jax.config import defaults
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
+from educe_jax.data.published import askubuntu
 from educe_jax.data.published.askubuntu import Query, Questions
+from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
 from educe_jax.evaluation.faithfulness import random_excerpts
 from educe_jax.evaluation.ranking import ranking_scores
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import excerpts
 from educe_jax.features.word_reader import WordReader
+from educe_jax.files import storage
 from educe_jax.models import kinds
 from educe_jax.models.interface import Decision, Params, Schedule
 from educe_jax.models.rationales.config import RationaleConfig
@@ -24,9 +29,9 @@ from educe_jax.models.rationales.retrieval import Retrieval
 from educe_jax.prediction import inference
 from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.tasks import TASKS
-from educe_jax.training import loop, step
+from educe_jax.training import hosts, loop, step, workdir
 from educe_jax.training.checkpoints import Progress
-from educe_jax.workflows import fitting
+from educe_jax.workflows import fitting, runs
 
 
 class Prepared(NamedTuple):
@@ -36,6 +41,32 @@ class Prepared(NamedTuple):
     train: Encoded
     members: Int[np.ndarray, "pairs questions"]  # Rows of `train`: query, similar, random ones.
     hashes: dict[str, str]
+
+
+def train(
+    data: DataOptions, settings: Settings, options: runs.RunOptions, negatives: int
+) -> dict[str, Any]:
+    """A whole run in a workdir. Returns its metrics on the leading process."""
+    with runs.claimed(options) as home:
+        prepared = prepare(askubuntu.load(resolved(data.data_dir)), settings, negatives)
+        run = runs.describe_run(prepared.settings, data, prepared.hashes)
+        with runs.begun(home, run, options) as folder:
+            with runs.following(folder, options) as hooks:
+                params, progress = fit(prepared, hooks)
+            facts = {"negatives": negatives, **runs.training_facts(progress), **run}
+            return hosts.last_on_leader(lambda: _write(folder, prepared, params, facts)) or {}
+
+
+def _write(
+    folder: epath.Path, prepared: Prepared, params: Params, facts: dict[str, Any]
+) -> dict[str, Any]:
+    validation = Split(prepared, prepared.questions.validation)
+    test = Split(prepared, prepared.questions.test)
+    with storage.atomic_file(folder / workdir.RATIONALES_FILE) as file:
+        file.writelines(json.dumps(record) + "\n" for record in test.rationales(params))
+    metrics = {"validation": validation.metrics(params), "test": test.metrics(params)} | facts
+    workdir.finish(folder, metrics)
+    return metrics
 
 
 def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepared:

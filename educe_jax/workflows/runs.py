@@ -6,10 +6,9 @@ import importlib.metadata
 import logging
 import platform
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 from etils import epath
 
 from educe_jax.config import defaults
@@ -17,30 +16,23 @@ from educe_jax.config.options import Options, option
 from educe_jax.config.settings import Settings
 from educe_jax.data import sources, splits
 from educe_jax.data.examples import Corpus
-from educe_jax.evaluation import baselines, concepts, svm
+from educe_jax.errors import UserError
+from educe_jax.evaluation import baselines, health, svm
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import warn_of_cuts
 from educe_jax.files import storage
-from educe_jax.files.digests import digest
 from educe_jax.models import kinds
 from educe_jax.prediction import saved
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.training import hosts, loop, workdir
+from educe_jax.training import hosts, leases, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
 from educe_jax.workflows import fitting, preparing
 
 logger = logging.getLogger(__name__)
 
 _LIBRARIES = (
-    "educe_jax",
-    "jax",
-    "jaxlib",
-    "flax",
-    "optax",
-    "orbax-checkpoint",
-    "numpy",
-    "scikit-learn",
-    "tokenizers",
+    *("educe_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint"),
+    *("numpy", "scikit-learn", "tokenizers", "sentencex"),
 )
 
 
@@ -49,9 +41,16 @@ class RunOptions(Options):
     """Where and how a run keeps its files. None of these changes the model."""
 
     workdir: str | None = option(None, "A folder or gs:// path for the run. Default: runs/RECIPE.")
-    overwrite: bool = option(False, "Replace an earlier run in the workdir.")
+    overwrite: bool = option(False, "Replace an earlier run, once the new one is complete.")
     checkpoint_seconds: float = option(60, "Time between checkpoints within an epoch.", low=0)
-    report: bool = option(True, "Write report.html, and fit the TF-IDF baseline that it shows.")
+    report: bool = option(True, "Write report.html, and fit the simple models that it shows.")
+
+
+class Results(NamedTuple):
+    """The assessment on test data, or else on validation data, and all of metrics.json."""
+
+    assessment: Assessment
+    metrics: dict[str, Any]
 
 
 def train(
@@ -59,71 +58,76 @@ def train(
     settings: Settings,
     options: RunOptions,
     stop_requested: Callable[[], bool] = lambda: False,
-) -> Assessment | None:
-    """Returns, on the leading process, the assessment on test data, or else on validation data."""
-    with claimed(options) as folder:
+) -> Results | None:
+    """Returns the results on the leading process."""
+    with claimed(options) as home:
         corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
         if not (kinds.kind_of(settings).build or settings.reads_photos):
-            hosts.on_leader(lambda: _run_svm(folder, corpus, settings, data, options.overwrite))
+            hosts.on_leader(lambda: _run_svm(home, corpus, settings, data, options))
             return None
         prepared = preparing.prepare(corpus, settings)
         run = describe_run(prepared.settings, data, prepared.hashes)
-        with following(folder, run, options, stop_requested) as hooks:
-            logger.info(
-                "Training on %d examples for %d epochs.",
-                len(corpus.train),
-                prepared.settings.epochs,
+        with begun(home, run, options) as folder:
+            with following(folder, options, stop_requested) as hooks:
+                epochs = prepared.settings.epochs
+                logger.info("Training on %d examples for %d epochs.", len(corpus.train), epochs)
+                predictor, progress = fitting.fit(prepared, hooks)
+            facts = {
+                **prepared.facts,
+                "cut_training_texts": int(prepared.train.cut.sum()),
+                **training_facts(progress),
+                **run,
+                "settings": dataclasses.asdict(predictor.settings),
+            }
+            return hosts.last_on_leader(
+                lambda: write_results(folder, predictor, corpus, facts, options.report)
             )
-            predictor, progress = fitting.fit(prepared, hooks)
-        if not hosts.is_leader():
-            return None
-        facts = {
-            **prepared.facts,
-            "cut_training_texts": int(prepared.train.cut.sum()),
-            **training_facts(progress),
-            **run,
-            "settings": dataclasses.asdict(predictor.settings),
-        }
-        return write_results(folder, predictor, corpus, facts, options.report)
 
 
 @contextlib.contextmanager
 def claimed(options: RunOptions) -> Iterator[epath.Path]:
     """The workdir, locked, and free of any finished run unless that may be overwritten."""
     assert options.workdir
-    folder = storage.absolute(options.workdir)
+    home = storage.absolute(options.workdir)
     with contextlib.ExitStack() as stack:
-        hosts.on_leader(lambda: stack.enter_context(workdir.locked(folder)))
-        hosts.on_leader(lambda: workdir.require_unfinished(folder, options.overwrite))
+        hosts.on_leader(lambda: stack.enter_context(leases.locked(home)))
+        hosts.on_leader(lambda: workdir.require_free(home, options.overwrite))
         is_old = hosts.on_leader(
-            lambda: not options.overwrite and workdir.is_from_first_release(folder)
+            lambda: not options.overwrite and workdir.is_from_first_release(home)
         )
         with splits.as_first_released(is_old):
-            yield folder
+            yield home
+
+
+@contextlib.contextmanager
+def begun(home: epath.Path, run: dict[str, Any], options: RunOptions) -> Iterator[epath.Path]:
+    """Begins or resumes `run`. Yields the folder to write in, until `workdir.finish`."""
+    hosts.require_same({"settings": run["settings"], **run["data_hashes"]})
+    ignored = kinds.ignored_settings(Settings(**run["settings"]))
+    folder = epath.Path(
+        hosts.on_leader(lambda: str(workdir.begin(home, run, options.overwrite, ignored)))
+    )
+    try:
+        yield folder
+    except UserError:
+        if hosts.is_leader():
+            workdir.abandon(folder)
+        raise
 
 
 @contextlib.contextmanager
 def following(
-    folder: epath.Path, run: dict[str, Any], options: RunOptions, stop_requested: Callable[[], bool]
+    folder: epath.Path, options: RunOptions, stop_requested: Callable[[], bool] = lambda: False
 ) -> Iterator[loop.Hooks]:
-    """Begins or resumes `run`, with hooks that write its checkpoints and TensorBoard scalars."""
-    hosts.require_same({"settings": run["settings"], **run["data_hashes"]})
-    ignored = kinds.ignored_settings(Settings(**run["settings"]))
-    hosts.on_leader(lambda: workdir.begin(folder, run, options.overwrite, ignored))
-    checkpoints = Checkpoints(folder / workdir.CHECKPOINT_FOLDER)
+    """Hooks that write a run's checkpoints and TensorBoard scalars."""
+    checkpoints = Checkpoints(folder / workdir.CHECKPOINT_FOLDER, options.overwrite)
     hooks = loop.Hooks(checkpoints, options.checkpoint_seconds, stop_requested)
     if not hosts.is_leader():
         yield hooks
         return
-    import tensorboardX  # Slow to import.
+    from educe_jax.training import scalars  # Slow to import.
 
-    with tensorboardX.SummaryWriter(str(folder / workdir.TENSORBOARD_FOLDER)) as writer:
-
-        def on_epoch(record: dict[str, float]) -> None:
-            for name, value in record.items():
-                writer.add_scalar(name, value, int(record["epoch"]))
-            writer.flush()
-
+    with scalars.writer(folder / workdir.TENSORBOARD_FOLDER) as on_epoch:
         yield dataclasses.replace(hooks, on_epoch=on_epoch, progress_bar=True)
 
 
@@ -153,45 +157,48 @@ def training_facts(progress: Progress) -> dict[str, Any]:
 
 def write_results(
     folder: epath.Path, predictor: Predictor, corpus: Corpus, facts: dict[str, Any], report: bool
-) -> Assessment:
+) -> Results:
     """Writes the model, the report and last the metrics, which mark the run as finished."""
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
     metrics = _corpus_facts(corpus)
     for name, examples in corpus.held_out().items():
+        logger.info("Scoring %d %s examples.", len(examples), name)
         scored = predictor.for_validation if name == "validation" else predictor
         last = Assessment(scored, examples, scored.reader.encode(examples.inputs))
         metrics[name] = last.metrics
     if corpus.test is not None:
         warn_of_cuts(int(last.encoded.cut.sum()), len(corpus.test), "test")
         metrics["test_texts_in_training"] = splits.overlap(corpus.test, corpus.train)
-    if last.decision.concepts is not None:
-        for warning in concepts.health_warnings(last.decision.concepts.present, last.label_targets):
-            logger.warning(warning)
+    metrics["warnings"] = health.warn(last)
     metrics["baselines"] = {"constant": baselines.constant(corpus, last.examples)}
-    if report and not predictor.settings.reads_photos:
-        metrics["baselines"]["tfidf"] = baselines.tfidf(corpus, last.examples)
+    if report and "baselines" not in facts:
+        metrics["baselines"] |= baselines.simple_models(corpus, last)
     metrics |= facts
     if report:
         from educe_jax.report import page  # Slow to import.
 
+        logger.info("Writing the report.")
         with storage.atomic_file(folder / workdir.REPORT_FILE) as file:
             file.write(page.render(last, metrics))
-    storage.write_json(folder / workdir.METRICS_FILE, metrics)
-    return last
+    workdir.finish(folder, metrics)
+    return Results(last, metrics)
 
 
 def _run_svm(
-    folder: epath.Path, corpus: Corpus, settings: Settings, data: sources.DataOptions, anew: bool
+    home: epath.Path,
+    corpus: Corpus,
+    settings: Settings,
+    data: sources.DataOptions,
+    options: RunOptions,
 ) -> None:
     """The SVM is there for comparison only, and leaves its metrics but no model or report."""
     kinds.warn_of_ignored(settings)
     rate = settings.selection_rate or defaults.SELECTION_RATE
-    texts = np.frombuffer(ascii(corpus.train.inputs).encode(), np.uint8)
-    hashes = {"train": digest(texts, corpus.train.targets)}
-    run = describe_run(dataclasses.replace(settings, selection_rate=rate), data, hashes)
-    workdir.begin(folder, run, anew)
+    settings = dataclasses.replace(settings, selection_rate=rate)
+    hashes = preparing.example_hashes(corpus, are_photos=False)
+    run = describe_run(settings, data, hashes | {"train": hashes["training examples"]})
     metrics = _corpus_facts(corpus) | svm.measure(corpus, settings.svm_cost, rate)
-    storage.write_json(folder / workdir.METRICS_FILE, metrics | run)
+    workdir.finish(workdir.begin(home, run, options.overwrite), metrics | run)
     for name in corpus.held_out():
         logger.info("%s: %s", name, "  ".join(f"{k} {v:.4g}" for k, v in metrics[name].items()))
 

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from educe_jax.files import storage
 from experiments.sweeping.spec import Plot, Sweep
 from experiments.sweeping.summary import Estimate, Result, concepts_of, estimate, lookup, measure
 
@@ -28,7 +29,8 @@ def write(sweep: Sweep, results: Sequence[Result], folder: Path) -> None:
     for name, plot in sweep.plots.items():
         figure = draw(plot, sweep, results)
         if any(axes.has_data() for axes in figure.axes):
-            figure.savefig(folder / f"{name}.png", dpi=130)
+            with storage.atomic_file(folder / f"{name}.png", binary=True) as file:
+                figure.savefig(file, format="png", dpi=130)
         else:
             (folder / f"{name}.png").unlink(missing_ok=True)
 

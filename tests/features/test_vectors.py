@@ -73,9 +73,7 @@ def test_a_token_table_gives_every_word_a_vector_of_its_own(tmp_path):
 def test_poor_coverage_and_cut_texts_are_counted_aloud(tmp_path, caplog):
     (path := tmp_path / "vectors.txt").write_bytes(GLOVE)
     texts = ["the unknown word here"] * 199 + ["the " * 600]
-    read = WordReader.for_texts(
-        texts, np.eye(2)[np.arange(200) % 2], Settings(vectors=str(path))
-    )
+    read = WordReader.for_texts(texts, np.eye(2)[np.arange(200) % 2], Settings(vectors=str(path)))
     assert read.facts["vector_coverage"] == (199 + 600) / (4 * 199 + 600)
     assert read.encoded.lengths.tolist() == [4] * 199 + [512]
     assert "coverage is poor" in caplog.text and "1 of 200 training texts were cut" in caplog.text

@@ -91,7 +91,8 @@ def load(source: Source, paths: Sequence[Path]) -> Corpus:
         with filelock.FileLock(f"{folder}.lock"), _quiet():
             builder = PublishedSet(source, paths, folder)
             builder.prepare()
-            return Corpus(source.task, source.labels, *map(builder.read, _SPLITS))
+            train, validation, test = map(builder.read, _SPLITS)
+            return Corpus(source.task, source.labels, train, validation, test)
     except OSError as error:
         raise UserError(f"Could not prepare {source.title}: {error}") from error
 

@@ -31,6 +31,8 @@ def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int
             positions.append(int(part) - 1)
         elif folded.count(part) == 1:
             positions.append(folded.index(part))
+        elif len(inner := [n for n, name in enumerate(folded) if name.endswith(f".{part}")]) == 1:
+            positions += inner  # As "data.text" is the key "text" of an inner object.
         else:
             problem = "several columns called" if part in folded else "no column"
             found = ", ".join(f"{n}: {name[:40]!r}" for n, name in enumerate(names[:50], 1))
@@ -39,6 +41,14 @@ def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int
                 + (" To split that column, set --separator." if len(names) == 1 else "")
             )
     return positions
+
+
+def find(names: Sequence[str], wanted: str) -> int | None:
+    """The position of one column that a table may lack."""
+    try:
+        return locate(Path(), names, wanted, "")[0]
+    except UserError:
+        return None
 
 
 def find_header(

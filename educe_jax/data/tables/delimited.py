@@ -1,4 +1,4 @@
-"""Turns the bytes of a CSV, TSV or plain text file into rows of cells."""
+"""Turns a CSV, TSV or plain text file into rows of cells."""
 
 import csv
 import itertools
@@ -7,57 +7,27 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
 import clevercsv
 
+from educe_jax.data.tables.decoding import read_lines
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
 
 MAX_CELL_CHARACTERS = 1_000_000
-_ENCODING_SAMPLE_BYTES = 8_000_000
+_MAX_UNUSED_CHARACTERS = 100_000_000  # In a column that nobody asked for.
 _SEPARATOR_SAMPLE_LINES = 100
 # The csv module insists on a separator, so one-column files get a Unicode noncharacter.
 _NO_SEPARATOR = "\uffff"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "none": _NO_SEPARATOR}
 
 
-def detect_encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        sample = b"".join(file.readlines(_ENCODING_SAMPLE_BYTES))
-        if file.read(1) == b"\0":  # The other half of a UTF-16 line end.
-            sample += b"\0"
-    match = charset_normalizer.from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=0.5,  # The default takes French with many accents for noise.
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise UserError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text: set --encoding.")
-    return match.encoding
-
-
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """The lines with their own line ends, without a byte-order mark."""
-    try:
-        with path.open(encoding=encoding, newline="") as file:
-            yield file.readline().removeprefix("\ufeff")
-            yield from file
-    except LookupError:
-        raise UserError(f"--encoding={encoding} is not a known text encoding.") from None
-    except UnicodeError as error:
-        raise UserError(
-            f"{path} is not {encoding} text throughout ({error}): set --encoding, "
-            "for example to cp1252."
-        ) from None
-
-
 def read_rows(
     path: Path, encoding: str, separator: str | None, quoting: str | None
 ) -> Iterator[list[str]]:
     """Every row, blank ones and the header included."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    is_told = quoting is not None
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_UNUSED_CHARACTERS))
     sample = list(itertools.islice(read_lines(path, encoding), _SEPARATOR_SAMPLE_LINES))
     separator = _SEPARATOR_NAMES.get(separator or "", separator) or _separator(path, sample)
     if len(separator) != 1 or separator in '"\r\n':
@@ -75,17 +45,42 @@ def read_rows(
         skipinitialspace=_is_padded(sample, separator),
         strict=True,
     )
-    row = 1
+    row, lines_read, seen = 1, 0, list[str]()
     try:
         for cells in reader:
+            if reader.line_num > lines_read + 1 and not is_told:
+                _require_no_stray_quote(path, row, cells, separator, seen)
             yield cells
-            row += 1
+            row, lines_read = row + 1, reader.line_num
+            seen += [cell.strip() for cell in cells if row < 200 and len(cell) < 60]
     except csv.Error as error:
         raise UserError(
-            f"{path}, row {row}: a quote is not closed properly, or a cell has more than "
-            f"{MAX_CELL_CHARACTERS:,} characters ({error}). If quotes are part of the text, "
-            "pass --quoting=literal."
+            f"{path}, row {row}: a quote is not closed properly ({error}). If quotes are part of "
+            "the text, pass --quoting=literal."
         ) from None
+
+
+def _require_no_stray_quote(
+    path: Path, row: int, cells: list[str], separator: str, seen: list[str]
+) -> None:
+    """Two stray quotes make one cell of the rows between them, each line of which is a whole row.
+
+    Prose has commas too, but with a space after them, and seldom before another row's cell.
+    """
+    lines = [line for line in separator.join(cells).splitlines() if line]
+    if len(cells) < 2 or len(lines) < 2 or any(separator not in line for line in lines):
+        return
+    rows = [line.split(separator) for line in lines]
+    is_tight = all(
+        len(re.findall(f"{re.escape(separator)}(?! )", x)) == len(cells) - 1 for x in lines
+    )
+    is_familiar = any(all(own[end].strip() in seen for own in rows) for end in (0, -1))
+    has_text = all(any(map(str.isalpha, line)) for line in lines)
+    if (is_tight and has_text) or is_familiar:
+        raise UserError(
+            f"{path}, row {row}: a quote joins {len(lines)} lines that each look like a row. If "
+            "it is part of the text, pass --quoting=literal; if not, --quoting=real."
+        )
 
 
 def _separator(path: Path, sample: list[str]) -> str:

@@ -1,26 +1,22 @@
 """Turns label cells into class names and one-hot or multi-hot targets."""
 
-import ast
 import collections
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import UInt8
 
+from educe_jax.data.tables import cells as label_cells
 from educe_jax.data.tables import measurements
+from educe_jax.data.tables.cells import Place
 from educe_jax.data.tables.columns import fold
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
 
 MAX_CLASSES = 1_000
-_LIST_SEPARATORS = ",;|"
-_LIST_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++"""
-
-# Says where the example at an index stands, for messages.
-Place = Callable[[int], str]
 
 
 def _example(index: int) -> str:
@@ -40,7 +36,7 @@ def encode(
                 if _key(name) not in by_key:
                     raise UserError(
                         f"{place(row)}: the label {name!r} did not occur in training, "
-                        f"whose labels are {_some(labels)}."
+                        f"whose labels are {some(labels)}."
                     )
                 by_spelling[name] = by_key[_key(name)]
                 if name.strip() != labels[by_spelling[name]]:
@@ -61,25 +57,25 @@ def class_names(values: Sequence[Sequence[str]], source: str = "The data") -> tu
     if not 2 <= len(labels) <= MAX_CLASSES:
         raise UserError(
             f"{source} must have 2 to {MAX_CLASSES:,} different labels, but has "
-            f"{len(labels):,}: {_some(labels)}. Check --label_column and --task."
+            f"{len(labels):,}: {some(labels)}. Check --label_column and --task."
         )
     if lone := [names[0] for names in spellings.values() if sum(counts[n] for n in names) == 1]:
-        logger.warning("%s has labels with only one example (typos?): %s.", source, _some(lone))
+        logger.warning("%s has labels with only one example (typos?): %s.", source, some(lone))
     return labels
 
 
 def require_plain_classes(cells: Sequence[str], place: Place) -> None:
     """Stops if the cells look like lists or measurements, which make senseless classes."""
     distinct = list(dict.fromkeys(cells))
-    pieces = {cell: set(map(fold, re.split(f"[{_LIST_SEPARATORS}]", cell))) for cell in distinct}
-    cells_with = collections.Counter(piece for cell in distinct for piece in pieces[cell])
+    joined = {
+        c for mark in label_cells.SEPARATORS for c in label_cells.joined_cells(distinct, mark)
+    }
     numbers = {cell: measurements.parse(cell.replace(",", "."), ".") for cell in distinct}
     mostly_numbers = sum(numbers[cell] is not None for cell in cells) > len(cells) / 2
     too_varied = len(distinct) > max(20, len(cells) / 4)
     for cell in distinct:
         tasks = []
-        shares_piece = len(pieces[cell]) > 1 and any(cells_with[p] > 1 for p in pieces[cell])
-        if shares_piece or re.fullmatch(r"\d+(,\d+)+", cell) or _bracketed(cell) is not None:
+        if cell in joined or re.fullmatch(r"\d+(,\d+)+", cell):
             tasks.append("a list of labels (--task=multilabel)")
         number = numbers[cell]
         if mostly_numbers and number is not None and (too_varied or not number.is_integer()):
@@ -91,37 +87,9 @@ def require_plain_classes(cells: Sequence[str], place: Place) -> None:
             )
 
 
-def split_lists(cells: Sequence[str], separator: str | None, source: str) -> list[list[str]]:
-    """The labels in each cell, written as `a,b` or as `["a", "b"]`."""
-    bracketed = {cell: _bracketed(cell) for cell in set(cells)}
-    plain = "".join(cell for cell, names in bracketed.items() if names is None)
-    found = [separator] if separator else [mark for mark in _LIST_SEPARATORS if mark in plain]
-    if len(found) > 1:
-        raise UserError(f"{source}: the labels hold {_some(found)}. Set --label_separator to one.")
-    mark = found[0] if found else ","
-    lists = {
-        cell: [name for name in (cell.split(mark) if names is None else names) if fold(name)]
-        for cell, names in bracketed.items()
-    }
-    if all(len(names) <= 1 for names in lists.values()):
-        logger.warning("%s: no row has several labels. Is --label_separator right?", source)
-    return [lists[cell] for cell in cells]
-
-
-def _bracketed(cell: str) -> list[str] | None:
-    """The items of a list as JSON, Python or NumPy prints it, or None for any other cell."""
-    if not re.fullmatch(rf"\s*\[[\s,]*(({_LIST_ITEM})[\s,]*)*+\]\s*", cell):
-        return None
-    items = re.findall(_LIST_ITEM, cell)
-    try:
-        return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
-    except (SyntaxError, ValueError):
-        return None
-
-
 def _key(label: str) -> str:
-    """Also equates 1.0 with 1: pandas writes that for a column of integers with a gap."""
-    return re.sub(r"^(-?\d+)\.0$", r"\1", fold(label))
+    """Also equates 1.0 and 1.00 with 1, as pandas and spreadsheets write whole numbers."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", fold(label))
 
 
 def _sort_key(label: str) -> tuple[bool, float, str]:
@@ -129,5 +97,5 @@ def _sort_key(label: str) -> tuple[bool, float, str]:
     return number is None, number or 0.0, fold(label)
 
 
-def _some(labels: Sequence[str]) -> str:
+def some(labels: Sequence[str]) -> str:
     return ", ".join(repr(label[:40]) for label in labels[:10]) + (" ..." if labels[10:] else "")

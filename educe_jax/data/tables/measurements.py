@@ -5,11 +5,19 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
+import regex
+
 from educe_jax.data.tables.columns import fold
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
 
+LARGEST = 1e100  # Its square is finite, as scores need.
+
+_WITH_UNIT = regex.compile(
+    r"([-+\N{MINUS SIGN}]?)\s*(\p{Sc}|[A-Z]{1,2}\$|[A-Z]{3}\b)?"
+    r"\s*(.*?[\d.])\s*(\p{Sc}|[%‰]|°?\p{L}{1,8}\.?)?"
+)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = {
     decimal: re.compile(
@@ -33,10 +41,17 @@ def parse(cell: str, decimal: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def amount(cell: str) -> float | None:
+    """The number in the cell, whatever its unit and decimal mark."""
+    number = _without_unit(cell)[0]
+    return next((value for mark in ".," if (value := parse(number, mark)) is not None), None)
+
+
 def parse_column(
     cells: Sequence[str], decimal: str | None, place: Callable[[int], str]
 ) -> list[float]:
     """The cells as numbers. `place` says where the cell at an index stands, for messages."""
+    cells = _in_one_unit(cells, place)
     decimal = decimal or _decimal_mark(cells, place)
     values = []
     for index, cell in enumerate(cells):
@@ -45,8 +60,36 @@ def parse_column(
             raise UserError(
                 f"{place(index)}: {cell[:40]!r} is not a finite number with --decimal={decimal!r}."
             )
+        if abs(value) > LARGEST:
+            raise UserError(
+                f"{place(index)}: {cell[:40]!r} is too large: the limit is {LARGEST:g}."
+            )
         values.append(value)
     return values
+
+
+def _without_unit(cell: str) -> tuple[str, str]:
+    """The number and its unit. Accountants write a negative amount in brackets."""
+    plain = cell.strip()
+    plain = f"-{plain[1:-1]}" if plain.startswith("(") and plain.endswith(")") else plain
+    if len(plain) > 100 or not (match := _WITH_UNIT.fullmatch(plain)):
+        return cell, ""
+    return match[1] + match[3], (match[2] or "") + (match[4] or "")
+
+
+def _in_one_unit(cells: Sequence[str], place: Callable[[int], str]) -> list[str]:
+    """A bare zero suits any unit. Another bare number may be in another: 0.45 beside 45%."""
+    numbers, units = [*zip(*map(_without_unit, cells), strict=True)] or [(), ()]
+    telling = [at for at, cell in enumerate(cells) if units[at] or amount(cell)]
+    for at in telling:
+        if units[at].casefold() != units[telling[0]].casefold():
+            raise UserError(
+                f"{place(at)}: the column mixes units, with {cells[telling[0]][:40]!r} and "
+                f"{cells[at][:40]!r}. Give all its numbers the same one."
+            )
+    if telling and units[telling[0]]:
+        logger.info("%s and below: the unit is %s.", place(0), units[telling[0]])
+    return list(numbers)
 
 
 def _decimal_mark(cells: Sequence[str], place: Callable[[int], str]) -> str:

@@ -26,7 +26,9 @@ def parse_seeds(listed: str) -> dict[str, list[str]]:
 
 def require_room(seeds: dict[str, list[str]], concepts: int | None) -> None:
     if concepts and len(seeds) > concepts:
-        raise UserError(f"--seed_concepts gives {len(seeds)} concepts, but --concepts is {concepts}.")
+        raise UserError(
+            f"--seed_concepts gives {len(seeds)} concepts, but --concepts is {concepts}."
+        )
 
 
 def seed_direction(phrases: Vectors, background: Vectors) -> Float[np.ndarray, " dimension"]:

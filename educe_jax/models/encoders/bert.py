@@ -26,14 +26,14 @@ class Embeddings(nn.Module):
 
     @nn.compact
     def __call__(self, rows: States) -> States:
-        positions = self.get_variable("params", "positions")[: rows.shape[1]]
+        positions = self.variables["params"]["positions"][: rows.shape[1]]
         return _norm(self.epsilon, "norm")(rows.astype(jnp.float32) + positions)
 
 
 class Linear(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
-        kernel, bias = self.get_variable("params", "kernel"), self.get_variable("params", "bias")
+        kernel, bias = (self.variables["params"][name] for name in ("kernel", "bias"))
         precision = "highest" if kernel.dtype == jnp.float32 else "default"
         x = x.astype(kernel.dtype)
         return jnp.matmul(x, kernel, precision=precision, preferred_element_type=jnp.float32) + bias
@@ -51,7 +51,8 @@ class Layer(nn.Module):
     ) -> States:
         x = states.reshape(-1, states.shape[-1])
         joined = Linear(name="query_key_value")(x).reshape(*mask.shape, 3, self.heads, -1)
-        attended = attention(*joined.transpose(2, 0, 3, 1, 4), mask, bias).swapaxes(1, 2)
+        query, key, value = joined.transpose(2, 0, 3, 1, 4)
+        attended = attention(query, key, value, mask, bias).swapaxes(1, 2)
         x = _norm(self.epsilon, "first_norm")(x + Linear(name="merge")(attended.reshape(x.shape)))
         inner = _gelu(Linear(name="expand")(x))
         x = _norm(self.epsilon, "second_norm")(x + Linear(name="contract")(inner))

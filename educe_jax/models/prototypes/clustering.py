@@ -114,7 +114,9 @@ def _spread(vectors: Vectors, count: int, rng: np.random.Generator) -> Vectors:
     def run() -> Vectors:
         topics = vectors[rng.choice(len(vectors), count, replace=False)]
         for _ in range(_ROUNDS if count > 1 else 1):
-            topics = unit(members_of((vectors @ topics.T).argmax(1), count) @ vectors + topics / 100)
+            topics = unit(
+                members_of((vectors @ topics.T).argmax(1), count) @ vectors + topics / 100
+            )
         return topics
 
     runs = (run() for _ in range(3 if count > 1 else 1))

@@ -15,9 +15,10 @@ class PrototypeConfig(Config):
     concepts: int
     seed_concepts: str
     topic_weight: float
+    min_effect: float
 
     @classmethod
     def suggest(cls, settings: Settings, shape: Shape) -> dict[str, Any]:
         """`concepts` stays unset, for validation to choose."""
         size = int(np.clip(shape.examples // 16, 8, 256))
-        return {"batch_size": size, "epochs": int(np.clip(shape.examples // 1_000, 2, 8))}
+        return {"batch_size": size, "epochs": int(np.clip(shape.examples // 1_000, 2, 4))}

@@ -82,7 +82,8 @@ class Prototypes:
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         choose = functools.partial(gate.choose, owners=params["head"]["owners"])
-        concepts, selected = jax.vmap(choose)(*self._scores(params, words), words.ids > 0)
+        scores, cosines = self._scores(params, words)
+        concepts, selected = jax.vmap(choose)(scores, cosines, words.ids > 0)
         logits = output_logits(params["head"], concepts.present.astype(jnp.float32))
         return Decision(logits, selected, concepts)
 

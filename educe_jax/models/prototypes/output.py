@@ -22,7 +22,9 @@ class Texts(NamedTuple):
     weights: Float[np.ndarray, " texts"]
 
 
-def presence(concept_of: Int[np.ndarray, " sentences"], texts: Texts, count: int) -> sparse.csr_array:
+def presence(
+    concept_of: Int[np.ndarray, " sentences"], texts: Texts, count: int
+) -> sparse.csr_array:
     text_of, sent = np.repeat(np.arange(len(texts.lengths)), texts.lengths), concept_of >= 0
     places = text_of[sent], concept_of[sent]
     return (sparse.csr_array((np.ones(sent.sum()), places), (len(texts.lengths), count)) > 0) * 1.0

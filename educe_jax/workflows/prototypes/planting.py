@@ -4,13 +4,14 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from educe_jax.config.settings import MAX_CONCEPTS, Settings
 from educe_jax.errors import UserError
 from educe_jax.features.sentence_reader import SentenceReader
-from educe_jax.models.concepts.seeds import parse_seeds, require_room
+from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.interface import Params
 from educe_jax.models.prototypes import clustering, output
 from educe_jax.models.prototypes.clustering import Plan
@@ -19,6 +20,7 @@ from educe_jax.workflows.prototypes.split import Split
 
 logger = logging.getLogger(__name__)
 
+_VARIED = ("silent_share", "strengths", "prototypes", "leaning_weight")
 _CLUSTERED_SENTENCES = 20_000
 _COST_OF_STRAYS = 0.3
 _COST_OF_DOUBLING = 0.04  # Twice the concepts must lower the errors by this share.
@@ -32,6 +34,7 @@ def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
     if not len(train.readable):
         raise UserError(f"--vectors={settings.vectors} can read none of the training texts.")
     seeds = _seed_vectors(prepared)
+    logger.info("Finding the topics within each leaning.")
 
     @functools.cache
     def planted(plan: Plan) -> Params:
@@ -49,12 +52,9 @@ def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
         while cost(best := min(_neighbours(plan, field), key=cost)) < cost(plan) - margin:
             plan = best
     params = planted(plan)
-    logger.info("Starting from %s, of %d plans.", plan, cost.cache_info().currsize)
+    logger.debug("Starting from %s, of %d plans.", plan, cost.cache_info().currsize)
     chosen = dataclasses.replace(settings, concepts=len(params["head"]["output"]))
     return chosen, lambda _: params
-
-
-_VARIED = ("silent_share", "strengths", "prototypes", "leaning_weight")
 
 
 def _first_plan(train: Split) -> Plan:
@@ -69,14 +69,14 @@ def _first_plan(train: Split) -> Plan:
 def _neighbours(plan: Plan, field: str) -> Iterator[Plan]:
     """The plan itself, and with one step up or down in this field."""
     odds = plan.silent_share / (1 - plan.silent_share)
-    values = {
+    steps: dict[str, list[Any]] = {
         "silent_share": [round(odds * k / (1 + odds * k), 3) for k in (1 / 3, 3)],
         "strengths": [n for n in (plan.strengths - 1, plan.strengths + 1) if 1 <= n <= 3],
         "prototypes": [min(round(1.5 * plan.prototypes), MAX_CONCEPTS // 2)],
         "leaning_weight": [w for w in (plan.leaning_weight / 2, plan.leaning_weight * 2) if w < 9],
-    }[field]
+    }
     yield plan
-    yield from (plan._replace(**{field: value}) for value in values)
+    yield from (plan._replace(**{field: value}) for value in steps[field])
 
 
 def _plant(train: Split, seeds: list[clustering.Vectors], plan: Plan, seed: int) -> Params:
@@ -118,6 +118,5 @@ def _cost(validation: Split, params: Params, topic_weight: float) -> float:
 def _seed_vectors(prepared: Prepared) -> list[clustering.Vectors]:
     assert isinstance(prepared.reader, SentenceReader)
     seeds = parse_seeds(prepared.settings.seed_concepts)
-    require_room(seeds, prepared.settings.concepts)
     cuts = [prepared.reader.cut(phrases).sentences or [""] for phrases in seeds.values()]
     return [prepared.reader.vectors(sentences).astype(np.float32) for sentences in cuts]

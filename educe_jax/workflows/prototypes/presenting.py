@@ -21,9 +21,8 @@ from educe_jax.workflows.prototypes.split import ConceptOf, Split
 logger = logging.getLogger(__name__)
 
 _LEAST_WORTH = 2.0  # Nats of the training loss. A concept of no use earns about one by chance.
-_LEAST_EFFECT = 0.2  # Of the typical concept's.
-_FILLER_WORTH, _FILLER_ALONE = 0.15, 0.2
-_SAME_TOPIC, _SAME_EFFECT = 0.85, 0.8  # Cosines.
+_FILLER_WORTH, _FILLER_ALONE = 0.35, 0.3
+_SAME_TOPIC, _SAME_EFFECT = 0.8, 0.8  # Cosines.
 _PULL_OF_NAME = 1.0
 _LEAST_LETTERS = 0.5
 _READ_PER_CONCEPT = 400
@@ -38,7 +37,9 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     sentences = predictor.reader.cut(prepared.corpus.train.inputs).sentences
     prototype_of, count = train.assign(predictor.params["gate"]), len(predictor.weights)
     given = tuple(parse_seeds(predictor.settings.seed_concepts))
-    owner = _owners(train, sentences, prototype_of, count, len(given))
+    owner = _owners(
+        train, sentences, prototype_of, count, len(given), predictor.settings.min_effect
+    )
     concept_of, kept = np.append(owner, -1)[prototype_of], int(owner.max() + 1)
     if kept < count:
         logger.info("Kept %d of %d concepts: the others were weightless or alike.", kept, count)
@@ -46,7 +47,12 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     excerpts = [[sentences[row] for row in rows] for rows in members]
     names, keywords = naming.name(excerpts, predictor.reader, given)
     gate = _aligned(
-        predictor.params["gate"], train, prototype_of, owner, predictor.reader.vectors(names), len(given)
+        predictor.params["gate"],
+        train,
+        prototype_of,
+        owner,
+        predictor.reader.vectors(names),
+        len(given),
     )
     concept_of = np.append(owner, -1)[train.assign(gate)]
     head = train.fit_output(concept_of, kept)
@@ -54,7 +60,7 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     leanings = _leanings(train, concept_of, kept, predictor.labels)
     places = shortcuts.places(train.encoded.lengths)
     notes: list[dict[str, Any]] = [
-        {"keywords": keywords[concept]}
+        {"keywords": keywords[concept], "sentences": int((concept_of == concept).sum())}
         | ({} if concept < len(given) else {"leaning": leanings[concept]})
         | ({"shortcut": sign} if (sign := shortcuts.sign(excerpts[concept], places[rows])) else {})
         for concept, rows in enumerate(members)
@@ -69,7 +75,12 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
 
 
 def _owners(
-    train: Split, sentences: Sequence[str], prototype_of: ConceptOf, count: int, seeded: int
+    train: Split,
+    sentences: Sequence[str],
+    prototype_of: ConceptOf,
+    count: int,
+    seeded: int,
+    min_effect: float,
 ) -> np.ndarray:
     """Each prototype's concept, or -1. After the seeded ones, the most useful come first."""
     owner, members = np.arange(count), _members(prototype_of, count)
@@ -88,8 +99,8 @@ def _owners(
     worth = output.worth(train.task, head, present, train.texts)
     size = np.abs(_effects(train, head["output"])).max(1)
     typical = size @ worth.clip(0) / max(worth.clip(0).sum(), 1e-9)
-    # With a handful of texts, no concept can earn much.
-    useful = (worth >= min(_LEAST_WORTH, worth.max() / 4)) & (size >= _LEAST_EFFECT * typical)
+    # Where the texts are few or the labels hard, no concept can earn much.
+    useful = (worth >= min(_LEAST_WORTH, worth.mean() / 8)) & (size >= min_effect * typical)
     useful &= ~_is_filler(present, worth)
     useful &= [_is_wording([sentences[row] for row in rows]) for rows in members]
     ranked = [c for c in np.argsort(-worth, kind="stable") if c >= seeded and useful[c]]
@@ -103,7 +114,8 @@ def _is_filler(present: sparse.csr_array, worth: np.ndarray) -> np.ndarray:
     """Like "Can you help?": seldom a text's only concept, and worth little each time."""
     uses, alone = present.sum(0), present.T @ (present.sum(1) == 1)
     is_slight = worth * uses.sum() < _FILLER_WORTH * worth.sum() * uses
-    return is_slight & (alone < _FILLER_ALONE * uses)
+    # In long texts no concept stands alone, and slight ones add up.
+    return is_slight & (alone < _FILLER_ALONE * uses) & (alone.sum() > uses.sum() / 4)
 
 
 def _aligned(
@@ -120,7 +132,10 @@ def _aligned(
     """
     topics = clustering.unit(gate["topic"])
     turned = clustering.unit(topics + _PULL_OF_NAME * names[owner] * (owner >= seeded)[:, None])
-    means = [train.vectors(rows).sum(0) / max(len(rows), 1) for rows in _members(prototype_of, len(owner))]
+    means = [
+        train.vectors(rows).sum(0) / max(len(rows), 1)
+        for rows in _members(prototype_of, len(owner))
+    ]
     lost = gate["gain"] * ((topics - turned) * np.array(means)).sum(1)
     return gate | {"topic": turned.astype("f"), "bias": (gate["bias"] + lost).astype("f")}
 

@@ -1,0 +1,151 @@
+"""Reads a label cell by its shape: a name, a list, an object or a one-hot list.
+
+No tool is known here by name. A cell that begins like JSON and is not read is an error, so that a
+scrap of it never becomes a class.
+"""
+
+import ast
+import collections
+import contextlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from educe_jax.data.tables.columns import fold
+from educe_jax.errors import UserError
+
+Place = Callable[[int], str]  # Says where the cell at an index stands, for messages.
+
+SEPARATORS = ",;|#"
+
+_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++(?:\.\d*+)?|True|False"""
+_SPACED_LIST = re.compile(rf"\[[\s,]*(({_ITEM})[\s,]*)*+\]")  # As NumPy prints one.
+_BARE_LIST = re.compile(r"""\[([^\[\]{}"]*)\]""")
+_LIKE_JSON = re.compile(r"""\{\s*["'}]|\[\s*["'\[{]""")
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "wahr", "ja"), True),
+    **dict.fromkeys(("0", "false", "no", "n", "", "none", "falsch", "nein"), False),
+}
+# The keys under which an object holds its answer, beside such things as ids and times.
+_ANSWER_KEYS = (
+    *("choices", "labels", "label", "taxonomy", "cats", "accept", "rating"),
+    *("value", "values", "result", "responses", "class", "category", "name"),
+)
+
+
+class Column(NamedTuple):
+    """Each row's names, and what the cells were: "names", "lists", "flags" or "one-hot lists"."""
+
+    rows: list[list[str]]
+    shape: str
+
+
+def flag(cell: Any) -> bool | None:
+    """Whether a cell says yes or no. None if it says something else."""
+    return _FLAGS.get(re.sub(r"(?<=\d)\.0*$", "", fold(str(cell))))
+
+
+def read(cells: Sequence[str], place: Place, separator: str | None = None) -> Column:
+    """With a `separator`, a plain name is split at it."""
+    distinct = dict.fromkeys(cells)
+    has_bare_lists = any(_BARE_LIST.fullmatch(cell.strip()) and "," in cell for cell in distinct)
+    # "[spam]" is a name, unless other cells show that brackets make lists here.
+    unwraps = has_bare_lists or bool(separator) or "[]" in distinct
+    values = {cell: _value(cell.strip(), unwraps) for cell in distinct}
+    structured = [value for value in values.values() if not isinstance(value, str)]
+    if _are_one_hot(structured) and len(structured) == sum(map(bool, map(str.strip, distinct))):
+        rows = [[str(at) for at, one in enumerate(values[cell]) if flag(one)] for cell in cells]
+        return Column(rows, "one-hot lists")
+    names = {}
+    for cell, value in values.items():
+        try:
+            is_split = separator and isinstance(value, str) and not _LIKE_JSON.match(value)
+            names[cell] = [
+                n.strip() for n in (split(value, separator) if is_split else _names(value))
+            ]
+        except ValueError as error:
+            raise UserError(
+                f"{place(cells.index(cell))}: cannot tell the labels in {cell[:80]!r}: {error}."
+            ) from None
+    shape = "flags" if any(map(_is_flags, structured)) else "lists" if structured else "names"
+    return Column([[name for name in names[cell] if fold(name)] for cell in cells], shape)
+
+
+def split(cell: str, separator: str | None) -> list[str]:
+    """A # that ends a word, as in C#, or begins one, as in #news, separates nothing."""
+    return re.split(r"(?<=\S)#(?=[^\s#])", cell) if separator == "#" else cell.split(separator)
+
+
+def likely_separators(cells: Sequence[str]) -> list[str]:
+    """Those that stand in plain cells; # only if it joins names that also stand elsewhere."""
+    plain = [cell for cell in set(cells) if isinstance(_value(cell.strip(), True), str)]
+    found = [mark for mark in SEPARATORS[:-1] if any(mark in cell for cell in plain)]
+    return found or ["#"] * bool(joined_cells(plain, "#"))
+
+
+def joined_cells(cells: Sequence[str], separator: str) -> list[str]:
+    """The cells that hold several names, one of which stands in another cell too."""
+    pieces = {cell: set(map(fold, split(cell, separator))) for cell in cells}
+    cells_with = collections.Counter(piece for own in pieces.values() for piece in own)
+    return [c for c, own in pieces.items() if len(own) > 1 and any(cells_with[p] > 1 for p in own)]
+
+
+def _value(cell: str, unwraps: bool) -> Any:
+    """A list or a dict, as JSON or Python writes one, or else the cell itself."""
+    if not cell.startswith(("[", "{", "(")):
+        return cell
+    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
+        if _SPACED_LIST.fullmatch(cell) and "\\/" not in cell and "\\ud" not in cell:
+            items = re.findall(_ITEM, cell)
+            return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            if isinstance(value := parse(cell), list | dict | tuple | set):
+                return value if isinstance(value, dict) else list(value)
+    bare = _BARE_LIST.fullmatch(cell)
+    return bare[1].split(",") if bare and unwraps and not _LIKE_JSON.match(cell) else cell
+
+
+def _names(value: Any) -> list[str]:
+    if isinstance(value, list):
+        if len(value) == 3 and all(type(end) is int for end in value[:2]) and type(value[2]) is str:
+            raise ValueError("it marks a stretch of the text, which suits --rationale_column")
+        return [name for item in value for name in _names(item)]
+    if isinstance(value, dict):
+        return _names_in_object(value)
+    if isinstance(value, str) and _LIKE_JSON.match(value):
+        raise ValueError("it begins like JSON, but is cut short or damaged")
+    return [] if value is None else [value if isinstance(value, str) else json.dumps(value)]
+
+
+def _names_in_object(value: dict[str, Any]) -> list[str]:
+    if value.get("was_cancelled") or value.get("status") in ("discarded", "draft"):
+        return []
+    if {"start", "end"} <= value.keys():
+        raise ValueError("it marks a stretch of the text, which suits --rationale_column")
+    if _is_flags(value):
+        return [str(key) for key, one in value.items() if flag(one)]
+    for key in _ANSWER_KEYS:
+        if key in value:
+            paths = value[key] if key == "taxonomy" else None
+            return [" > ".join(path) for path in paths] if paths else _names(value[key])
+    if len(value) == 1 and isinstance(only := next(iter(value.values())), list | dict):
+        return _names(only)
+    raise ValueError('an object must give each label a 0 or a 1, or list them under "labels"')
+
+
+def _is_flags(value: Any) -> bool:
+    if not isinstance(value, dict) or (len(value) == 1 and next(iter(value)) in _ANSWER_KEYS):
+        return False
+    return all(flag(one) is not None for one in value.values())
+
+
+def _are_one_hot(values: Sequence[Any]) -> bool:
+    """Lists of zeros and ones, all of one length. Lists of ids would vary in length."""
+    if not values or not all(isinstance(value, list) for value in values):
+        return False
+    is_binary = all(
+        flag(one) is not None and str(one)[:1] in "01TF" for value in values for one in value
+    )
+    return is_binary and len({len(value) for value in values}) == 1 and len(values[0]) > 1

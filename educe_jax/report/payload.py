@@ -1,0 +1,125 @@
+"""What the page's scripts get: the model's last layer, and the inputs with what it found."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from educe_jax.data import photos
+from educe_jax.evaluation.breakdown import Breakdown
+from educe_jax.prediction import explanations
+from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.report import highlights, samples, thumbnails
+
+MAX_BYTES = 3_600_000  # Of all the inputs on a page.
+MAX_CHARACTERS = 20_000  # Of one text.
+_SHARE_FOR_MISTAKES = 0.75
+_ROWS_AT_ONCE = 128
+# What would end the element, and what `printable` would spell out in a way that JSON lacks.
+_UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+Item = dict[str, Any]
+
+
+def model(predictor: Predictor) -> dict[str, Any]:
+    task, notes = predictor.task, predictor.notes
+    link = (
+        "softmax" if task.is_exclusive else "sigmoid" if task.has_labels or task.is_bounded else ""
+    )
+    described = {
+        "labels": predictor.labels,
+        "link": link,
+        "hasLabels": task.has_labels,
+        "thresholds": predictor.thresholds.tolist(),
+        "noun": "photo" if predictor.settings.reads_photos else "text",
+        "concepts": [
+            {"name": name, "leaning": note.get("leaning")}
+            for name, note in zip(predictor.concept_names, notes, strict=True)
+        ],
+    }
+    if not predictor.has_concepts:
+        return described
+    weights = [[float(f"{w:.7g}") for w in row] for row in predictor.weights.tolist()]
+    return described | {"base": predictor.base.tolist(), "weights": weights}
+
+
+def items(breakdown: Breakdown) -> list[Item]:
+    """Every input, if they fit. If not, first the mistakes and then a random sample of the rest."""
+    order, wrong = samples.shuffled_rows(breakdown.assessment), breakdown.mistakes
+    first = list(dict.fromkeys([*breakdown.suspects[:20], *order[wrong[order]].tolist()]))
+    others = [row for row in order[~wrong[order]].tolist() if row not in first[:20]]
+    kept, size = dict[int, Item](), 0
+    for rows, share in ((first, _SHARE_FOR_MISTAKES), (others, 1), (first, 1)):
+        for row, item in _items(breakdown, [row for row in rows if row not in kept]):
+            if size + (own := len(as_script(item).encode())) > share * MAX_BYTES:
+                break
+            kept[row], size = item, size + own
+    return [kept[row] for row in order.tolist() if row in kept]
+
+
+def as_script(content: Any) -> str:
+    """JSON that can stand in a script element, whatever the texts hold."""
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return _UNSAFE_IN_SCRIPT.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:
+    assessment = breakdown.assessment
+    predictor, examples = assessment.predictor, assessment.examples
+    rank = {row: at + 1 for at, row in enumerate(breakdown.suspects)}
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        inputs = [examples.inputs[row] for row in some]
+        for row, text, record in zip(
+            some, inputs, explanations.explain(predictor, inputs), strict=True
+        ):
+            item = _photo(text) if predictor.settings.reads_photos else _text(text)
+            item |= _answer(breakdown, row) | {"found": _found(record)}
+            flags = {"wrong": int(breakdown.mistakes[row]), "suspect": rank.get(row)}
+            flags |= {key: int(record.get(key, 0)) for key in ("truncated", "unfamiliar")}
+            yield row, item | {key: value for key, value in flags.items() if value}
+
+
+def _text(text: str) -> Item:
+    left_out = len(text) - MAX_CHARACTERS
+    return {"text": text[:MAX_CHARACTERS]} | ({"leftOut": left_out} if left_out > 0 else {})
+
+
+def _photo(path: str) -> Item:
+    name = "/".join(path.replace("\\", "/").split("/")[-2:])
+    picture = thumbnails.whole(thumbnails.reduced(path))
+    return {"text": name, "photo": picture, "size": photos.photo_size(path)}
+
+
+def _answer(breakdown: Breakdown, row: int) -> Item:
+    """`said` has each predicted label with its probability, or each column with its value."""
+    outputs, targets = breakdown.outputs[row], breakdown.assessment.examples.targets[row]
+    if breakdown.confidence is None:
+        said = [[at, float(f"{value:.5g}")] for at, value in enumerate(outputs)]
+        return {"said": said, "truth": targets.tolist()}
+    labels = np.flatnonzero(breakdown.predicted[row]).tolist()
+    return {
+        "said": [[at, round(float(outputs[at]), 3)] for at in labels],
+        "truth": np.flatnonzero(targets).tolist(),
+        "sure": round(float(breakdown.confidence[row]), 3),
+    }
+
+
+def _found(record: Record) -> list[list[Any]]:
+    """Each as its concept, then its range and those of its marked words, or else its box."""
+    return [
+        [
+            place.get("id"),
+            *place.get("box", ()),
+            *(
+                part[end]
+                for part in (place, *place.get("marked", ()))
+                for end in ("start", "end")
+                if end in part
+            ),
+        ]
+        for place in highlights.grounds(record)
+    ]

@@ -1,0 +1,123 @@
+"""The routes, and the limits past which a request is refused."""
+
+import dataclasses
+import functools
+import json
+from typing import Any
+
+import fastapi
+import pydantic
+from fastapi import responses
+from starlette.requests import ClientDisconnect
+
+from educe_jax.config.options import Options, option
+from educe_jax.data.tables.formats import as_text
+from educe_jax.errors import UserError
+from educe_jax.prediction import compact, explanations
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.report import page
+from educe_jax.serving.batching import Batcher, QueueFull
+
+_QUEUED_BODIES = 8  # The queue holds as many characters as so many of the largest requests.
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Limits(Options):
+    max_body_bytes: int = option(1_000_000, "The largest request. Past it: 413.", low=100)
+    max_texts: int = option(256, "The most texts in a request. Past it: 413.", low=1)
+    max_queue: int = option(2_048, "The most texts that may wait. Past it: 429.", low=1)
+
+
+class Question(pydantic.BaseModel, strict=True, extra="forbid"):
+    texts: list[str]
+    compact: bool = pydantic.Field(False, description="Only the present concepts' main effects.")
+
+
+class Answer(pydantic.BaseModel):
+    records: list[dict[str, Any]] = pydantic.Field(description="One for each text, in order.")
+
+
+class Refusal(pydantic.BaseModel):
+    detail: str
+
+
+def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
+    """Compiles every shape first, so that no request waits for that."""
+    if predictor.settings.reads_photos:
+        raise UserError("This model reads photos, and the server takes only texts.")
+    predictor.warm_up()
+    explain = functools.partial(explanations.explain, predictor)
+    explain(["A first text, which loads what is read only on demand. Ünd noch einer."])
+    batcher = Batcher(explain, limits.max_queue, _QUEUED_BODIES * limits.max_body_bytes)
+    # The interactive docs would load their scripts from the web.
+    app = fastapi.FastAPI(title="educe_jax", docs_url=None, redoc_url=None)
+    markup = page.render_served(predictor)
+    body = {"application/json": {"schema": Question.model_json_schema()}}
+
+    @app.get("/", response_class=responses.HTMLResponse, include_in_schema=False)
+    async def home() -> str:
+        return markup
+
+    @app.get("/health")
+    async def health() -> dict[str, Any]:
+        """Answers once the model is warm."""
+        facts = {"model": predictor.settings.model, "task": predictor.task_name}
+        return {"status": "ok", **facts, "limits": dataclasses.asdict(limits)}
+
+    @app.post(
+        "/predict",
+        response_model=Answer,
+        responses={status: {"model": Refusal} for status in (400, 413, 422, 429)},
+        openapi_extra={"requestBody": {"required": True, "content": body}},
+    )
+    async def predict(request: fastapi.Request) -> fastapi.Response:
+        """The records that `experiments.predict` writes."""
+        question = _parse(await _body(request, limits.max_body_bytes), limits.max_texts)
+        try:
+            records = await batcher.explain(question.texts)
+        except QueueFull:
+            detail = f"The queue is full, at {limits.max_queue:,} texts (--max_queue). Try again."
+            raise fastapi.HTTPException(429, detail, {"Retry-After": "1"}) from None
+        shown = list(map(compact.compact, records)) if question.compact else records
+        return fastapi.Response(
+            explanations.to_json({"records": shown}), 200, None, "application/json"
+        )
+
+    return app
+
+
+async def _body(request: fastapi.Request, most: int) -> bytes:
+    """Refuses a large one by its header, or else as soon as too much of it has come."""
+    refusal = fastapi.HTTPException(413, f"The body has over {most:,} bytes (--max_body_bytes).")
+    if int(request.headers.get("content-length", 0)) > most:
+        raise refusal
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > most:
+                raise refusal
+    except ClientDisconnect:
+        raise fastapi.HTTPException(400, "The body did not arrive whole.") from None
+    return bytes(body)
+
+
+def _parse(body: bytes, most: int) -> Question:
+    example = 'Send JSON such as {"texts": ["a text"]}.'
+    try:
+        # Python's own parser takes half a surrogate pair, which JavaScript sends for a cut emoji.
+        content = json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise fastapi.HTTPException(400, f"The body is not JSON: {error}. {example}") from None
+    if isinstance(content, dict) and isinstance(texts := content.get("texts"), list):
+        if len(texts) > most:
+            detail = f"There are {len(texts):,} texts, and the limit is {most:,} (--max_texts)."
+            raise fastapi.HTTPException(413, detail)
+        content["texts"] = [as_text(text) if isinstance(text, str) else text for text in texts]
+    try:
+        return Question.model_validate(content)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place = ascii(".".join(map(str, first["loc"]))[:80] or "the body")
+        problem = first["msg"] if first["loc"] else "It must be an object"
+        raise fastapi.HTTPException(422, f"In {place}: {problem}. {example}") from None
