@@ -10,13 +10,15 @@ from educe_jax.data import own, photos, published, splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
 
+_DEMOS = ("demo", "tickets")  # Both are model-written.
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DataOptions(own.FileOptions):
     dataset: str | None = option(
         None,
-        "A published set, or the demo corpus. --train_file takes its place.",
-        choices=(*published.NAMES, "photos", "demo"),
+        "A published set, or a demo corpus. --train_file takes its place.",
+        choices=(*published.NAMES, "photos", *_DEMOS),
     )
     data_dir: str | None = option(None, "Holds the published sets. Default: download them.")
     aspect: str = option(
@@ -55,8 +57,8 @@ def load_examples(
 def _load_texts(options: DataOptions) -> Corpus:
     if options.train_file:
         return own.load_corpus(options)
-    if options.dataset == "demo":
-        demo = importlib.resources.files("educe_jax.data") / "demo.csv"
+    if options.dataset in _DEMOS:
+        demo = importlib.resources.files("educe_jax.data") / f"{options.dataset}.csv"
         return own.load_corpus(dataclasses.replace(options, train_file=str(demo)))
     if options.dataset == "photos":
         raise UserError("Photos need a --backbone. Use --flagfile=images.flags.")

@@ -23,15 +23,23 @@ _PHRASES, _LISTS, _SENTENCES = 14, 8, 12  # Candidates for each concept.
 _JUDGED_PER_CONCEPT = 200
 _TEMPERATURE = 0.05
 _COMMONNESS = 0.06  # The cosine that a phrase may lose for being e times as common.
+_LIKE_MOST = 0.42  # The cosine that a sentence needs with half of the excerpts, to name them.
+_MIXED = "mixed topics, such as "
 _FLUENT = 0.6
 _SENTENCE_BONUS = 0.6  # Nats an excerpt, for each unit of fluency above _FLUENT.
 _SAME_MEANING = 0.9  # The cosine of two names.
 
 
 def name(
-    excerpts: Sequence[Sequence[str]], reader: SentenceReader, given: Sequence[str] = ()
+    excerpts: Sequence[Sequence[str]],
+    reader: SentenceReader,
+    given: Sequence[str],
+    are_mixed: Sequence[bool],
 ) -> tuple[tuple[str, ...], list[list[str]]]:
-    """Each concept's name and key phrases, from its excerpts. The first keep the `given` names."""
+    """Each concept's name and key phrases, from its excerpts. The first keep the `given` names.
+
+    The name of a concept whose excerpts share a leaning, but hardly a topic, says so.
+    """
 
     def embed(groups: Sequence[Collection[str]]) -> list[Vectors]:
         vectors = unit(reader.encoder.encode([*itertools.chain(*groups)]).astype(np.float32))
@@ -40,16 +48,24 @@ def name(
     phrases = key_phrases(excerpts)
     judged = embed([own[:_JUDGED_PER_CONCEPT] for own in excerpts])
     topics = unit(np.array([own.sum(0) for own in judged]))
+    judged = [own if len(own) else 0 * topics[:1] for own in judged]  # A seed may have no excerpt.
     typical = typical_sentences(excerpts)
     candidates, bonuses, keywords = [], [], []
     for at, (parts, wholes) in enumerate(zip(embed(phrases), embed(typical), strict=True)):
-        central = np.array(list(typical[at]))[np.argsort(-_margins(wholes, topics, at))]
+        order = np.argsort(-_margins(wholes, topics, at))
+        speaks_for_most = np.median(wholes @ judged[at].T, axis=1) >= _LIKE_MOST
+        central = np.array(list(typical[at]))[order[speaks_for_most[order]]]
         # Both what a phrase means, and how often it recurs.
         commonness = _COMMONNESS * np.log(list(phrases[at].values()))
         best = np.argsort(-commonness - _margins(parts, topics, at))[:_PHRASES]
         keywords.append([list(phrases[at])[i] for i in best])
         lists = _best_lists(keywords[at], parts[best], commonness[best], topics, at)
         own = [*central[:_SENTENCES].tolist(), *lists]
+        if are_mixed[at]:
+            pairs = (
+                _MIXED + " or ".join(pair) for pair in itertools.combinations(keywords[at][:5], 2)
+            )
+            own = [name for name in pairs if len(name.split()) <= MAX_WORDS] or own
         candidates.append([given[at]] if at < len(given) else own or [_opening(excerpts[at])])
         fluency = np.array([typical[at].get(name, _FLUENT) for name in candidates[at]])
         bonuses.append(_SENTENCE_BONUS * (fluency - _FLUENT))

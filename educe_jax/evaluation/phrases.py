@@ -45,7 +45,7 @@ _FUNCTION_WORDS = _words(
 _JOINERS = _words("of my the a an your")  # The ones that may stand within a phrase.
 _OPENERS = _words(  # These cannot end one.
     """no not too very more most less never new don't doesn't didn't isn't can't couldn't won't
-    hasn't haven't wasn't get got getting need want"""
+    hasn't haven't wasn't get got getting need want keep keeps come came"""
 )
 
 
@@ -57,6 +57,10 @@ class _Use(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     return [word.lower().replace("’", "'") for word in _WORD.findall(text)]
+
+
+def is_content(word: str) -> bool:
+    return word not in _FUNCTION_WORDS and word not in _OPENERS
 
 
 def key_phrases(excerpts: Sequence[Sequence[str]]) -> list[dict[str, int]]:
@@ -96,7 +100,7 @@ def typical_sentences(excerpts: Sequence[Sequence[str]]) -> list[dict[str, float
                 name: sum(pairs[pair] > 1 for pair in _pairs(some)) / (len(some) + 1)
                 for text, some in zip(texts, own, strict=True)
                 if (name := _as_name(text))
-                and all(counts[w[:5]] >= least for w in set(some) - _FUNCTION_WORDS - _OPENERS)
+                and all(counts[w[:5]] >= least for w in filter(is_content, some))
             }
         )
     return typical

@@ -25,8 +25,8 @@ class Legibility:
     def knows_script(self, word: str) -> bool:
         return word[0].isalpha() and (word[0].isascii() or _script(word[0]) in self._scripts)
 
-    def warn_of_language(self, words: Sequence[str], encoder: str) -> float:
-        """Takes a sample of running words, and returns the pieces that one takes on average."""
+    def warn_of_language(self, words: Sequence[str], encoder: str) -> None:
+        """Takes a sample of running words."""
         words = [word for word in words if word[0].isalpha()]
         batch = self._tokenizer.encode_batch_fast(words, add_special_tokens=False)
         pieces = sum(map(len, batch)) / max(len(words), 1)
@@ -39,7 +39,6 @@ class Legibility:
                 encoder,
                 MULTILINGUAL,
             )
-        return pieces
 
     @functools.cached_property
     def _scripts(self) -> set[str]:

@@ -71,7 +71,7 @@ class SentenceReader(TextReader):
         if not any(word[0].isalnum() or not word.isascii() for own in words for word in own):
             raise UserError("The training texts hold no words.")
         sample = itertools.chain(*words[:: len(words) // _SAMPLED_SENTENCES + 1])
-        pieces = Legibility(encoder.model.tokenizer).warn_of_language([*sample], settings.vectors)
+        Legibility(encoder.model.tokenizer).warn_of_language([*sample], settings.vectors)
         logger.info("Encoding %s sentences, and finding their leanings.", f"{len(words):,}")
         vectors = encoder.encode(cut.sentences)
         centre = vectors.mean(0, np.float32)
@@ -86,7 +86,6 @@ class SentenceReader(TextReader):
         encoded = encoded.take(np.arange(len(corpus.train)))
         warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
         facts = {
-            "pieces_per_word": pieces,
             "leanings": choice._asdict(),
             "vectors_revision": hub.revision(settings.vectors),
         }
@@ -164,14 +163,14 @@ class SentenceReader(TextReader):
     def _readable(self, words: Sequence[Sequence[str]]) -> Bool[np.ndarray, " sentences"]:
         def is_known(word: str) -> bool:
             is_mark = not word[0].isalnum() and word[0] < "\u2600"  # Where the emoji begin.
-            return self._legibility.knows_script(word) or (
+            return self.legibility.knows_script(word) or (
                 not is_mark and word in self.scorer.phrases.columns
             )
 
         return np.array([any(map(is_known, own)) for own in words], bool)
 
     @functools.cached_property
-    def _legibility(self) -> Legibility:
+    def legibility(self) -> Legibility:
         return Legibility(self.encoder.model.tokenizer)
 
 

@@ -133,8 +133,7 @@ def _concept_columns(
     base, nothing = by_label(labels, np.stack([predictor.base, np.zeros(len(labels))]))
     weights = by_label(labels, predictor.weights)
     leanings = [
-        {"leaning": note["leaning"]} if "leaning" in note else {}
-        for note in predictor.notes
+        {"leaning": note["leaning"]} if "leaning" in note else {} for note in predictor.notes
     ]
     all_places = list(predictor.reader.places(inputs, found))
     if predictor.kind.is_local:

@@ -67,6 +67,15 @@ def initial_state(
     return to_host(build(np.int32(seed), base.astype(np.float32)))
 
 
+def with_params(
+    state: TrainState, params: Params, optimizer: optax.GradientTransformation
+) -> TrainState:
+    """The state before training, with other first parameters, which may have other shapes."""
+    if jax.tree.map(np.shape, params) == jax.tree.map(np.shape, state.params):
+        return state._replace(params=params)
+    return state._replace(params=params, optimizer_state=to_host(jax.jit(optimizer.init)(params)))
+
+
 def make_train_steps(
     model: Model, optimizer: optax.GradientTransformation, precision: str | None
 ) -> Callable:

@@ -58,7 +58,7 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     state = step.initial_state(
         model, optimizer, settings.seed, dimension, task.prior(batches.targets)
     )
-    state = state._replace(params=plant(state.params))
+    state = step.with_params(state, plant(state.params), optimizer)
     validate = functools.partial(_validate, untrained, prepared)
     params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
     predictor = steps.finish(prepared, dataclasses.replace(untrained, params=params))

@@ -17,6 +17,7 @@ Leanings = Float[np.ndarray, "sentences labels"]  # After the link.
 _ROUNDS = 12
 _TOPIC_LENGTH = 4  # Only its direction counts. A longer one turns more slowly, and overfits less.
 _SEED_GAIN, _SEED_RADII = 200, (0.25, 0.6)
+_SINK_GAIN, _SINK_RADIUS, _SMALLEST_SINK, _MOST_SINKS = 6, 0.45, 3, 24
 _SMALLEST_CELL = 10  # Of all but a side's largest.
 _TRUSTED_MEMBERS = 100  # With so many sentences, a prototype's own mean leaning counts half.
 
@@ -26,6 +27,7 @@ class Plan(NamedTuple):
     strengths: int
     silent_share: float  # Of the sentences, which go to no prototype.
     leaning_weight: float  # Against the cosine, with the leanings scaled to a variance of 1.
+    has_sinks: bool = True
 
 
 def cluster(
@@ -72,9 +74,36 @@ def with_seed(gate: Params, phrases: Vectors, vectors: Vectors) -> Params:
     topic = unit(phrases.mean(0, keepdims=True))
     nearest = np.sort(vectors @ topic[0])[-5:].mean()
     radius = min(np.clip(2 / 3 * nearest, *_SEED_RADII), (phrases @ topic[0]).min() - 0.05)
-    seed = {"topic": topic, "leaning": np.zeros((1, gate["leaning"].shape[1]))}
-    seed |= {"gain": np.full(1, _SEED_GAIN), "bias": np.full(1, -_SEED_GAIN * radius)}
-    return {name: np.concatenate([seed[name], gate[name]], dtype="f") for name in seed}
+    return _joined(_by_topic_alone(topic, radius, _SEED_GAIN, gate), gate)
+
+
+def with_sinks(gate: Params, bystanders: Vectors, rng: np.random.Generator) -> Params:
+    """Puts last some prototypes for no concept, on the tight clusters among these sentences.
+
+    Greetings and thanks recur beside any label, and still lean somewhere by chance.
+    """
+    if len(bystanders) < _SMALLEST_SINK:
+        return gate
+    topics = _spread(bystanders, int(np.clip(len(bystanders) // 6, 1, _MOST_SINKS)), rng)
+    cosines = bystanders @ topics.T
+    near = (cosines > _SINK_RADIUS) & (cosines == cosines.max(1, keepdims=True))
+    is_tight = near.sum(0) >= np.maximum(
+        _SMALLEST_SINK, np.bincount(cosines.argmax(1), None, len(topics)) / 2
+    )
+    return _joined(gate, _by_topic_alone(topics[is_tight], _SINK_RADIUS, _SINK_GAIN, gate))
+
+
+def _by_topic_alone(topics: Vectors, radius: float, gain: float, like: Params) -> Params:
+    return {
+        "topic": _TOPIC_LENGTH * topics,
+        "leaning": np.zeros((len(topics), like["leaning"].shape[1])),
+        "gain": np.full(len(topics), gain),
+        "bias": np.full(len(topics), -gain * radius),
+    }
+
+
+def _joined(first: Params, second: Params) -> Params:
+    return {name: np.concatenate([first[name], second[name]], dtype="f") for name in first}
 
 
 def _cells(
@@ -119,7 +148,7 @@ def _spread(vectors: Vectors, count: int, rng: np.random.Generator) -> Vectors:
             )
         return topics
 
-    runs = (run() for _ in range(3 if count > 1 else 1))
+    runs = (run() for _ in range(1 if count == 1 else 3 if len(vectors) > 1_000 else 10))
     return max(runs, key=lambda topics: (vectors @ topics.T).max(1).sum())
 
 

@@ -34,9 +34,9 @@ _PULL = 2.5  # At a topic weight of 1.
 class Prototypes:
     """Implements `interface.ConceptModel`. A batch's "words" are sentences.
 
-    In training, each concept owns one prototype. Afterwards it may own several, and a prototype
-    whose concept was dropped stays without an owner: its sentences then go to no concept, and
-    not to the next best.
+    In training, each concept owns one prototype. Once merged it owns several. A prototype for
+    pleasantries has no owner, nor has one whose concept was dropped: their sentences go to no
+    concept, and not to the next best.
     """
 
     config: PrototypeConfig
@@ -48,7 +48,7 @@ class Prototypes:
     def init(
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
     ) -> tuple[Params, State]:
-        """Only shapes: the values come from clustering the training sentences."""
+        """A stand-in: the real ones come from clustering the training sentences."""
         count = self.config.concepts
         params = {
             "gate": gate.Gate(self.task, count, self.labels).init(key, words.table)["params"],
@@ -107,7 +107,8 @@ class Prototypes:
         shares = gate.shares(scores, readable, temperature)
         drawn = gate.draw(shares, jax.random.uniform(key, readable.shape))
         z = drawn + gradient_only(gate.noisy_or(shares))
-        return self.task.loss(output_logits(head, z), target), shares
+        owners = jax.lax.stop_gradient(head["owners"])
+        return self.task.loss(output_logits(head, z @ owners), target), shares * owners.sum(1)
 
     def _scores(self, params: Params, words: Words) -> Any:
         network = gate.Gate(self.task, len(params["gate"]["bias"]), self.labels)

@@ -20,8 +20,10 @@ from educe_jax.workflows.prototypes.split import Split
 
 logger = logging.getLogger(__name__)
 
-_VARIED = ("silent_share", "strengths", "prototypes", "leaning_weight")
+_VARIED = ("has_sinks", "silent_share", "strengths", "prototypes", "leaning_weight")
 _CLUSTERED_SENTENCES = 20_000
+_MARGIN = 0.015
+_TRUSTED_ROWS = 200  # With so many validation rows, their errors count half.
 _COST_OF_STRAYS = 0.3
 _COST_OF_DOUBLING = 0.04  # Twice the concepts must lower the errors by this share.
 
@@ -41,18 +43,19 @@ def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
         return _plant(train, seeds, plan, settings.seed)
 
     @functools.cache
-    def cost(plan: Plan) -> float:
-        return _cost(validation, planted(plan), settings.topic_weight)
+    def cost(plan: Plan, weight: float) -> float:
+        return _cost(validation, planted(plan), weight)
 
     plan = _first_plan(train)
     if settings.concepts:
         plan = plan._replace(prototypes=settings.concepts - len(seeds))
-    margin = 0.8 / np.sqrt(len(corpus.validation))  # Less than this is noise.
+    # Silence only ever makes the topics look tighter, so it must earn its place by the errors.
     for field in [name for name in _VARIED if name != "prototypes" or not settings.concepts]:
-        while cost(best := min(_neighbours(plan, field), key=cost)) < cost(plan) - margin:
+        own = functools.partial(cost, weight=settings.topic_weight * (field != "silent_share"))
+        while own(best := min(_neighbours(plan, field), key=own)) < own(plan) - _MARGIN:
             plan = best
     params = planted(plan)
-    logger.debug("Starting from %s, of %d plans.", plan, cost.cache_info().currsize)
+    logger.debug("Starting from %s.", plan)
     chosen = dataclasses.replace(settings, concepts=len(params["head"]["output"]))
     return chosen, lambda _: params
 
@@ -71,6 +74,7 @@ def _neighbours(plan: Plan, field: str) -> Iterator[Plan]:
     odds = plan.silent_share / (1 - plan.silent_share)
     steps: dict[str, list[Any]] = {
         "silent_share": [round(odds * k / (1 + odds * k), 3) for k in (1 / 3, 3)],
+        "has_sinks": [False],
         "strengths": [n for n in (plan.strengths - 1, plan.strengths + 1) if 1 <= n <= 3],
         "prototypes": [min(round(1.5 * plan.prototypes), MAX_CONCEPTS // 2)],
         "leaning_weight": [w for w in (plan.leaning_weight / 2, plan.leaning_weight * 2) if w < 9],
@@ -89,28 +93,34 @@ def _plant(train: Split, seeds: list[clustering.Vectors], plan: Plan, seed: int)
     for phrases in reversed(seeds):
         gate = clustering.with_seed(gate, phrases, vectors)
     count = len(gate["bias"])
-    head = train.fit_output(train.assign(gate), count) | {"owners": np.eye(count, dtype="f")}
+    if plan.has_sinks:
+        bystanders = rng.permutation(train.bystanders)[:_CLUSTERED_SENTENCES]
+        gate = clustering.with_sinks(gate, train.vectors(bystanders), rng)
+    head = train.fit_output(train.assign(gate, count), count)
+    head["owners"] = np.eye(len(gate["bias"]), count, dtype="f")
     return {"gate": gate | {"shift": train.shift}, "head": head}
 
 
 def _cost(validation: Split, params: Params, topic_weight: float) -> float:
-    """log(errors), plus a price of concepts, and of sentences that are nearer to another's topic.
+    """log(errors), plus a price for each doubling of the concepts, and for loose topics.
 
-    The errors are the geometric mean of the task's own score, and of the steadier loss.
+    The errors are the geometric mean of the task's own score, and of the steadier loss. Topics
+    are loose if sentences are far from their own, or nearer to another concept's.
     """
-    task, texts, count = validation.task, validation.texts, len(params["gate"]["bias"])
-    chosen = validation.assign(params["gate"])
+    task, texts, count = validation.task, validation.texts, len(params["head"]["output"])
+    chosen = validation.assign(params["gate"], count)
     logits = output.logits(params["head"], output.presence(chosen, texts, count))
     errors = loss = task.has_labels - task.criterion(logits, texts.targets) + 1 / len(logits) ** 2
     if task.has_labels:
         floor = 3 / len(logits)  # Fewer mistakes than that tell nothing.
         errors, loss = errors + floor, task.convex_losses(logits, texts.targets).mean() + 3 * floor
     rows = np.flatnonzero(chosen >= 0)
-    nearest = (validation.vectors(rows) @ clustering.unit(params["gate"]["topic"]).T).argmax(1)
-    strays = (nearest != chosen[rows]).sum() / max(len(rows), 1)
+    cosines = validation.vectors(rows) @ clustering.unit(params["gate"]["topic"][:count]).T
+    strays = cosines.argmax(1) != chosen[rows]
+    looseness = _COST_OF_STRAYS * strays - cosines[np.arange(len(rows)), chosen[rows]]
     return (
-        np.log(errors * loss) / 2
-        + topic_weight * _COST_OF_STRAYS * strays
+        len(logits) / (len(logits) + _TRUSTED_ROWS) * np.log(errors * loss) / 2
+        + topic_weight * looseness.sum() / max(len(rows), 1)
         + _COST_OF_DOUBLING * np.log2(count)
     )
 

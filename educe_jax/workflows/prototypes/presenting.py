@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 _LEAST_WORTH = 2.0  # Nats of the training loss. A concept of no use earns about one by chance.
 _FILLER_WORTH, _FILLER_ALONE = 0.35, 0.3
 _SAME_TOPIC, _SAME_EFFECT = 0.8, 0.8  # Cosines.
+_LEAST_COSINE = 0.08
 _PULL_OF_NAME = 1.0
 _LEAST_LETTERS = 0.5
 _READ_PER_CONCEPT = 400
@@ -35,26 +36,28 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     assert isinstance(predictor.reader, SentenceReader)
     train = Split.of(prepared, prepared.train, prepared.corpus.train)
     sentences = predictor.reader.cut(prepared.corpus.train.inputs).sentences
-    prototype_of, count = train.assign(predictor.params["gate"]), len(predictor.weights)
+    gate, count = predictor.params["gate"], len(predictor.weights)
+    prototype_of, sinks = train.assign(gate, count), np.full(len(gate["bias"]) - count, -1)
     given = tuple(parse_seeds(predictor.settings.seed_concepts))
     owner = _owners(
         train, sentences, prototype_of, count, len(given), predictor.settings.min_effect
     )
+    owner = np.append(owner, sinks)
     concept_of, kept = np.append(owner, -1)[prototype_of], int(owner.max() + 1)
     if kept < count:
         logger.info("Kept %d of %d concepts: the others were weightless or alike.", kept, count)
     members = _members(concept_of, kept)
     excerpts = [[sentences[row] for row in rows] for rows in members]
-    names, keywords = naming.name(excerpts, predictor.reader, given)
+    names, keywords = naming.name(excerpts, predictor.reader, given, _are_mixed(train, members))
     gate = _aligned(
-        predictor.params["gate"],
+        gate,
         train,
         prototype_of,
         owner,
         predictor.reader.vectors(names),
         len(given),
     )
-    concept_of = np.append(owner, -1)[train.assign(gate)]
+    concept_of = np.append(owner, -1)[train.assign(gate, count)]
     head = train.fit_output(concept_of, kept)
     head["owners"] = (owner[:, None] == np.arange(kept)).astype(np.float32)
     leanings = _leanings(train, concept_of, kept, predictor.labels)
@@ -87,7 +90,11 @@ def _owners(
     effects = _effects(train, train.fit_output(prototype_of, count)["output"])
     topics = clustering.unit(np.array([train.vectors(rows).sum(0) for rows in members]))
     directions = clustering.unit(effects)
-    alike = (topics @ topics.T > _SAME_TOPIC) & (directions @ directions.T > _SAME_EFFECT)
+    mixed, sizes = _are_mixed(train, members), np.linalg.norm(effects, axis=1)
+    both_mixed = mixed & mixed[:, None] & (np.abs(sizes - sizes[:, None]) < sizes / 3)
+    alike = ((topics @ topics.T > _SAME_TOPIC) | both_mixed) & (
+        directions @ directions.T > _SAME_EFFECT
+    )
     if train.task.is_exclusive:
         alike &= effects.argmax(1) == effects.argmax(1)[:, None]
     for later in range(seeded, count):
@@ -138,6 +145,13 @@ def _aligned(
     ]
     lost = gate["gain"] * ((topics - turned) * np.array(means)).sum(1)
     return gate | {"topic": turned.astype("f"), "bias": (gate["bias"] + lost).astype("f")}
+
+
+def _are_mixed(train: Split, members: Members) -> Any:
+    """Whether a concept's sentences are, two by two, hardly more alike than any others."""
+    totals = np.array([np.square(train.vectors(rows).sum(0)).sum() for rows in members])
+    counts = np.array([len(rows) for rows in members])
+    return totals - counts < _LEAST_COSINE * counts * (counts - 1)
 
 
 def _effects(train: Split, weights: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ ConceptOf = Int[np.ndarray, " sentences"]  # -1 for none.
 
 _SENTENCES_AT_ONCE = 8_192
 _RARITY_SHIFT = 0.5
+_FEW_SENTENCES = 6
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,11 +51,24 @@ class Split:
         scores = self.encoded.table[self.encoded.ids[rows], -len(self.shift) :].astype(np.float32)
         return self.task.link(scores + self.shift * shifted) if self.task.has_labels else scores
 
-    def assign(self, gate: Params) -> ConceptOf:
+    @functools.cached_property
+    def bystanders(self) -> Int[np.ndarray, " sentences"]:
+        """In texts of a few sentences, those that lean to the label far less than another."""
+        if not self.task.is_exclusive:
+            return self.readable[:0]
+        text = self.encoded.text_of_word()[self.readable]
+        chances = (self.leanings(self.readable, False) * self.texts.targets[text]).sum(1)
+        best = np.zeros(len(self.encoded))
+        np.maximum.at(best, text, chances)
+        is_short = self.encoded.lengths[text] <= _FEW_SENTENCES
+        return self.readable[is_short & (chances < best[text] / 3)]
+
+    def assign(self, gate: Params, concepts: int) -> ConceptOf:
+        """Each sentence's prototype. Those after the first `concepts` are for no concept."""
         chosen = np.full(len(self.encoded.ids), -1)
         for rows in np.array_split(self.readable, len(self.readable) // _SENTENCES_AT_ONCE + 1):
             chosen[rows] = clustering.assign(gate, self.vectors(rows), self.leanings(rows))
-        return chosen
+        return np.where(chosen < concepts, chosen, -1)
 
     def mean_leanings(self, concept_of: ConceptOf, count: int, shifted: bool = True) -> np.ndarray:
         members = clustering.members_of(concept_of, count)
