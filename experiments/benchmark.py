@@ -1,6 +1,7 @@
 """Measures speed and memory on AG News, beside a PyTorch EDUCE. Run it on a quiet machine.
 
     python -m experiments.benchmark --data_dir=data --output=benchmark.json
+    python -m experiments.benchmark --parts=sentences,server --model_dir=runs/a/model --input=a.csv
 
 Without PyTorch, which the extra `benchmark` installs, it measures this package alone.
 """
@@ -10,6 +11,7 @@ import importlib.util
 import json
 import logging
 import os
+import random
 import shlex
 import shutil
 import tempfile
@@ -17,23 +19,30 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from educe_jax.config.options import Options, option
+from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
 from experiments import program
-from experiments.benchmarking import costs, race, steps, workers
+from experiments.benchmarking import costs, race, sentences, serving, steps, workers
 
 logger = logging.getLogger("experiments.benchmark")
 
 _FAST = ("--flagfile=agnews_fast.flags",)
 _PAPER = ("--flagfile=agnews.flags", "--samples=1")
 _PARTS = ("steps", "race", "compile", "scaling")
+_OF_A_MODEL = ("sentences", "server")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BenchmarkOptions(Options):
     data_dir: str | None = option(None, "Holds ag_news. Default: download it.")
     output: str | None = option(None, "A JSON file for the figures.")
-    parts: str = option(",".join(_PARTS), "What to measure. The race includes explaining.")
+    parts: str = option(
+        ",".join(_PARTS), "What to measure. The race includes explaining. Also: sentences, server."
+    )
+    model_dir: str = option("", "For sentences, a prototype model; for server, any text model.")
+    input: str = option("", "For those two, a table with a column called text.")
+    texts: int = option(2_000, "How many of its texts to use, at random.", low=1)
     rounds: int = option(5, "Turns that each side takes at training.", low=1)
     dispatches: int = option(4, "Groups of steps in a turn.", low=1)
     goal: float = option(0.875, "Validation accuracy that ends the race.", low=0, high=1)
@@ -43,13 +52,16 @@ class BenchmarkOptions(Options):
 
 
 def main(options: BenchmarkOptions) -> None:
-    if unknown := set(program.items(options.parts)) - set(_PARTS):
-        raise UserError(f"--parts takes {', '.join(_PARTS)}, but has {unknown.pop()!r}.")
+    if unknown := set(program.items(options.parts)) - {*_PARTS, *_OF_A_MODEL}:
+        raise UserError(
+            f"--parts takes {', '.join(_PARTS + _OF_A_MODEL)}, but has {unknown.pop()!r}."
+        )
     # Several processes share a GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     common = shlex.split(options.train_flags)
     common += [f"--data_dir={options.data_dir}"] if options.data_dir else []
     measurers = {"steps": _steps, "race": _race, "compile": _compile, "scaling": _scaling}
+    measurers |= {"sentences": _sentences, "server": _server}
     results = {}
     for part in program.items(options.parts):
         logger.info("Measuring: %s.", part)
@@ -96,6 +108,33 @@ def _compile(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]
 def _scaling(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
     sizes = {"base": (1, 1), "10x texts": (10, 1), "10x length": (1, 10)}
     return {name: _alone(costs.scaling, [*_FAST, *common], *size) for name, size in sizes.items()}
+
+
+def _sentences(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    texts = _texts(options)
+    ours = _alone(sentences.ours, options.model_dir, texts, options.rounds)
+    work = ours.pop("vectors"), ours.pop("sentences"), len(texts)
+    if not importlib.util.find_spec("sentence_transformers"):
+        return {"ours": ours}
+    peers = {
+        f"sentence-transformers {precision}": _alone(
+            sentences.peer, *work, precision, options.rounds
+        )
+        for precision in sentences.PRECISIONS
+    }
+    best = max(peer["texts_per_second"] for peer in peers.values())
+    return {"ours": ours, **peers, "times_the_peer": ours["texts_per_second"] / best}
+
+
+def _server(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
+    return serving.measure(options.model_dir, _texts(options))
+
+
+def _texts(options: BenchmarkOptions) -> list[str]:
+    if not (options.model_dir and options.input):
+        raise UserError(f"The parts {' and '.join(_OF_A_MODEL)} need --model_dir and --input.")
+    texts = [text for text, _ in reading.read_texts(options.input, reading.TableOptions())]
+    return random.Random(0).sample(texts, min(options.texts, len(texts)))
 
 
 def _alone(function: Callable[..., Any], *arguments: Any) -> Any:

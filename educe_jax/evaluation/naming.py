@@ -24,7 +24,7 @@ _JUDGED_PER_CONCEPT = 200
 _TEMPERATURE = 0.05
 _COMMONNESS = 0.06  # The cosine that a phrase may lose for being e times as common.
 _LIKE_MOST = 0.42  # The cosine that a sentence needs with half of the excerpts, to name them.
-_MIXED = "mixed topics, such as "
+_LEANING = 0.25  # The cosine that a phrase of a mixed concept may lose for leaning its way.
 _FLUENT = 0.6
 _SENTENCE_BONUS = 0.6  # Nats an excerpt, for each unit of fluency above _FLUENT.
 _SAME_MEANING = 0.9  # The cosine of two names.
@@ -34,11 +34,12 @@ def name(
     excerpts: Sequence[Sequence[str]],
     reader: SentenceReader,
     given: Sequence[str],
-    are_mixed: Sequence[bool],
+    tones: Vectors,
 ) -> tuple[tuple[str, ...], list[list[str]]]:
     """Each concept's name and key phrases, from its excerpts. The first keep the `given` names.
 
-    The name of a concept whose excerpts share a leaning, but hardly a topic, says so.
+    Where a concept's excerpts share a leaning but hardly a topic, its row of `tones` is that
+    leaning, and it is named by words that lean so. The other rows are zero.
     """
 
     def embed(groups: Sequence[Collection[str]]) -> list[Vectors]:
@@ -57,20 +58,27 @@ def name(
         central = np.array(list(typical[at]))[order[speaks_for_most[order]]]
         # Both what a phrase means, and how often it recurs.
         commonness = _COMMONNESS * np.log(list(phrases[at].values()))
-        best = np.argsort(-commonness - _margins(parts, topics, at))[:_PHRASES]
+        commonness += _LEANING * _leanings(phrases[at], reader, tones[at])
+        best = np.argsort(-commonness - _margins(parts, topics, at))[
+            : 5 if tones[at].any() else _PHRASES
+        ]
         keywords.append([list(phrases[at])[i] for i in best])
         lists = _best_lists(keywords[at], parts[best], commonness[best], topics, at)
         own = [*central[:_SENTENCES].tolist(), *lists]
-        if are_mixed[at]:
-            pairs = (
-                _MIXED + " or ".join(pair) for pair in itertools.combinations(keywords[at][:5], 2)
-            )
-            own = [name for name in pairs if len(name.split()) <= MAX_WORDS] or own
         candidates.append([given[at]] if at < len(given) else own or [_opening(excerpts[at])])
         fluency = np.array([typical[at].get(name, _FLUENT) for name in candidates[at]])
         bonuses.append(_SENTENCE_BONUS * (fluency - _FLUENT))
     chosen = _choose(embed(candidates), bonuses, judged)
     return _distinct([own[at] for own, at in zip(candidates, chosen, strict=True)]), keywords
+
+
+def _leanings(phrases: Collection[str], reader: SentenceReader, tone: np.ndarray) -> np.ndarray:
+    """How far each phrase leans this way, with 1 for the farthest."""
+    if not tone.any():
+        return np.zeros(len(phrases))
+    words = (reader.tokenizer.words(phrase) for phrase in phrases)
+    leanings = np.array([(reader.scorer.of_words(own) @ tone).sum() for own in words])
+    return leanings / (leanings.max(initial=0) or 1)
 
 
 def _margins(vectors: Vectors, topics: Vectors, own: int) -> Float[np.ndarray, " vectors"]:

@@ -77,10 +77,13 @@ def with_seed(gate: Params, phrases: Vectors, vectors: Vectors) -> Params:
     return _joined(_by_topic_alone(topic, radius, _SEED_GAIN, gate), gate)
 
 
-def with_sinks(gate: Params, bystanders: Vectors, rng: np.random.Generator) -> Params:
-    """Puts last some prototypes for no concept, on the tight clusters among these sentences.
+def with_sinks(
+    gate: Params, bystanders: Vectors, loners: Vectors, rng: np.random.Generator
+) -> Params:
+    """Puts last some prototypes for no concept, on the tight clusters among the bystanders.
 
-    Greetings and thanks recur beside any label, and still lean somewhere by chance.
+    Greetings and thanks recur beside any label, and still lean somewhere by chance. Unlike real
+    topics, they are hardly ever `loners`, a text's only sentence.
     """
     if len(bystanders) < _SMALLEST_SINK:
         return gate
@@ -90,6 +93,7 @@ def with_sinks(gate: Params, bystanders: Vectors, rng: np.random.Generator) -> P
     is_tight = near.sum(0) >= np.maximum(
         _SMALLEST_SINK, np.bincount(cosines.argmax(1), None, len(topics)) / 2
     )
+    is_tight &= 4 * (loners @ topics.T > _SINK_RADIUS).sum(0) <= near.sum(0)
     return _joined(gate, _by_topic_alone(topics[is_tight], _SINK_RADIUS, _SINK_GAIN, gate))
 
 

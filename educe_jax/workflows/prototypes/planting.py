@@ -13,7 +13,7 @@ from educe_jax.errors import UserError
 from educe_jax.features.sentence_reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.interface import Params
-from educe_jax.models.prototypes import clustering, output
+from educe_jax.models.prototypes import clustering
 from educe_jax.models.prototypes.clustering import Plan
 from educe_jax.workflows.preparing import Prepared
 from educe_jax.workflows.prototypes.split import Split
@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 _VARIED = ("has_sinks", "silent_share", "strengths", "prototypes", "leaning_weight")
 _CLUSTERED_SENTENCES = 20_000
 _MARGIN = 0.015
-_TRUSTED_ROWS = 200  # With so many validation rows, their errors count half.
 _COST_OF_STRAYS = 0.3
 _COST_OF_DOUBLING = 0.04  # Twice the concepts must lower the errors by this share.
 
@@ -43,15 +42,18 @@ def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
         return _plant(train, seeds, plan, settings.seed)
 
     @functools.cache
-    def cost(plan: Plan, weight: float) -> float:
-        return _cost(validation, planted(plan), weight)
+    def cost(plan: Plan, field: str) -> float:
+        errors, strays, cosine = _judge(validation, planted(plan))
+        # More prototypes may buy tighter topics. Silence or a weaker leaning would only fake them.
+        looseness = {"prototypes": -cosine, "silent_share": 0}.get(field, _COST_OF_STRAYS * strays)
+        size = _COST_OF_DOUBLING * np.log2(max(plan.prototypes, 1))
+        return errors + settings.topic_weight * looseness + size
 
     plan = _first_plan(train)
     if settings.concepts:
         plan = plan._replace(prototypes=settings.concepts - len(seeds))
-    # Silence only ever makes the topics look tighter, so it must earn its place by the errors.
     for field in [name for name in _VARIED if name != "prototypes" or not settings.concepts]:
-        own = functools.partial(cost, weight=settings.topic_weight * (field != "silent_share"))
+        own = functools.partial(cost, field=field)
         while own(best := min(_neighbours(plan, field), key=own)) < own(plan) - _MARGIN:
             plan = best
     params = planted(plan)
@@ -95,33 +97,24 @@ def _plant(train: Split, seeds: list[clustering.Vectors], plan: Plan, seed: int)
     count = len(gate["bias"])
     if plan.has_sinks:
         bystanders = rng.permutation(train.bystanders)[:_CLUSTERED_SENTENCES]
-        gate = clustering.with_sinks(gate, train.vectors(bystanders), rng)
+        gate = clustering.with_sinks(
+            gate, train.vectors(bystanders), vectors[train.is_alone[rows]], rng
+        )
     head = train.fit_output(train.assign(gate, count), count)
     head["owners"] = np.eye(len(gate["bias"]), count, dtype="f")
     return {"gate": gate | {"shift": train.shift}, "head": head}
 
 
-def _cost(validation: Split, params: Params, topic_weight: float) -> float:
-    """log(errors), plus a price for each doubling of the concepts, and for loose topics.
-
-    The errors are the geometric mean of the task's own score, and of the steadier loss. Topics
-    are loose if sentences are far from their own, or nearer to another concept's.
-    """
-    task, texts, count = validation.task, validation.texts, len(params["head"]["output"])
+def _judge(validation: Split, params: Params) -> tuple[float, float, float]:
+    """The errors, the share of sentences nearer to another's topic, and their mean cosine."""
+    count = len(params["head"]["output"])
     chosen = validation.assign(params["gate"], count)
-    logits = output.logits(params["head"], output.presence(chosen, texts, count))
-    errors = loss = task.has_labels - task.criterion(logits, texts.targets) + 1 / len(logits) ** 2
-    if task.has_labels:
-        floor = 3 / len(logits)  # Fewer mistakes than that tell nothing.
-        errors, loss = errors + floor, task.convex_losses(logits, texts.targets).mean() + 3 * floor
     rows = np.flatnonzero(chosen >= 0)
     cosines = validation.vectors(rows) @ clustering.unit(params["gate"]["topic"][:count]).T
-    strays = cosines.argmax(1) != chosen[rows]
-    looseness = _COST_OF_STRAYS * strays - cosines[np.arange(len(rows)), chosen[rows]]
     return (
-        len(logits) / (len(logits) + _TRUSTED_ROWS) * np.log(errors * loss) / 2
-        + topic_weight * looseness.sum() / max(len(rows), 1)
-        + _COST_OF_DOUBLING * np.log2(count)
+        validation.errors(params["head"], chosen),
+        (cosines.argmax(1) != chosen[rows]).sum() / max(len(rows), 1),
+        cosines[np.arange(len(rows)), chosen[rows]].sum() / max(len(rows), 1),
     )
 
 

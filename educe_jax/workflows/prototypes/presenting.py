@@ -23,8 +23,8 @@ logger = logging.getLogger(__name__)
 _LEAST_WORTH = 2.0  # Nats of the training loss. A concept of no use earns about one by chance.
 _FILLER_WORTH, _FILLER_ALONE = 0.35, 0.3
 _SAME_TOPIC, _SAME_EFFECT = 0.8, 0.8  # Cosines.
-_LEAST_COSINE = 0.08
-_PULL_OF_NAME = 1.0
+_LEAST_COSINE = 0.1
+_PULLS, _COST_OF_TURNING = (1.0, 0.4), 0.015
 _LEAST_LETTERS = 0.5
 _READ_PER_CONCEPT = 400
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{Extended_Pictographic}]|\S*(?:://|=)\S*")
@@ -48,18 +48,14 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
         logger.info("Kept %d of %d concepts: the others were weightless or alike.", kept, count)
     members = _members(concept_of, kept)
     excerpts = [[sentences[row] for row in rows] for rows in members]
-    names, keywords = naming.name(excerpts, predictor.reader, given, _are_mixed(train, members))
-    gate = _aligned(
-        gate,
-        train,
-        prototype_of,
-        owner,
-        predictor.reader.vectors(names),
-        len(given),
-    )
-    concept_of = np.append(owner, -1)[train.assign(gate, count)]
-    head = train.fit_output(concept_of, kept)
-    head["owners"] = (owner[:, None] == np.arange(kept)).astype(np.float32)
+    effects = _effects(train, train.fit_output(concept_of, kept)["output"])
+    tones = effects * _are_mixed(train, members)[:, None]
+    names, keywords = naming.name(excerpts, predictor.reader, given, tones)
+    # A seed keeps its own meaning, and the name of a mixed concept is no topic.
+    aims = predictor.reader.vectors(names) * ~tones.any(1, keepdims=True)
+    aims[: len(given)] = 0
+    params = _towards_names(prepared, train, gate, owner, aims)
+    concept_of = np.append(owner, -1)[train.assign(params["gate"], count)]
     leanings = _leanings(train, concept_of, kept, predictor.labels)
     places = shortcuts.places(train.encoded.lengths)
     notes: list[dict[str, Any]] = [
@@ -71,7 +67,7 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     return dataclasses.replace(
         predictor,
         settings=dataclasses.replace(predictor.settings, concepts=kept),
-        params={"gate": gate, "head": head},
+        params=params,
         concept_names=names,
         concept_notes=tuple(notes),
     )
@@ -90,11 +86,7 @@ def _owners(
     effects = _effects(train, train.fit_output(prototype_of, count)["output"])
     topics = clustering.unit(np.array([train.vectors(rows).sum(0) for rows in members]))
     directions = clustering.unit(effects)
-    mixed, sizes = _are_mixed(train, members), np.linalg.norm(effects, axis=1)
-    both_mixed = mixed & mixed[:, None] & (np.abs(sizes - sizes[:, None]) < sizes / 3)
-    alike = ((topics @ topics.T > _SAME_TOPIC) | both_mixed) & (
-        directions @ directions.T > _SAME_EFFECT
-    )
+    alike = (topics @ topics.T > _SAME_TOPIC) & (directions @ directions.T > _SAME_EFFECT)
     if train.task.is_exclusive:
         alike &= effects.argmax(1) == effects.argmax(1)[:, None]
     for later in range(seeded, count):
@@ -125,26 +117,31 @@ def _is_filler(present: sparse.csr_array, worth: np.ndarray) -> np.ndarray:
     return is_slight & (alone < _FILLER_ALONE * uses) & (alone.sum() > uses.sum() / 4)
 
 
-def _aligned(
-    gate: Params,
-    train: Split,
-    prototype_of: ConceptOf,
-    owner: np.ndarray,
-    names: clustering.Vectors,
-    seeded: int,
+def _towards_names(
+    prepared: Prepared, train: Split, gate: Params, owner: np.ndarray, aims: clustering.Vectors
 ) -> Params:
     """Turns each topic towards its name, so that a concept takes the sentences that it promises.
 
-    The bias makes up for what the prototype's own sentences lose on average.
+    It goes as far as validation shows to cost little. The bias makes up for what a prototype's
+    own sentences lose on average. Returns all the parameters, with the output layer fitted anew.
     """
-    topics = clustering.unit(gate["topic"])
-    turned = clustering.unit(topics + _PULL_OF_NAME * names[owner] * (owner >= seeded)[:, None])
-    means = [
-        train.vectors(rows).sum(0) / max(len(rows), 1)
-        for rows in _members(prototype_of, len(owner))
-    ]
-    lost = gate["gain"] * ((topics - turned) * np.array(means)).sum(1)
-    return gate | {"topic": turned.astype("f"), "bias": (gate["bias"] + lost).astype("f")}
+    validation = Split.of(prepared, prepared.validation, prepared.corpus.validation)
+    topics, count, owned = clustering.unit(gate["topic"]), len(owner), np.append(owner, -1)
+    members = _members(train.assign(gate, count), count)
+    means = np.array([train.vectors(rows).sum(0) / max(len(rows), 1) for rows in members])
+
+    def pulled(pull: float) -> tuple[Params, float]:
+        turned = clustering.unit(topics + pull * aims[owner] * (owner >= 0)[:, None])
+        bias = gate["bias"] + gate["gain"] * ((topics - turned) * means).sum(1)
+        new = gate | {"topic": turned.astype("f"), "bias": bias.astype("f")}
+        head = train.fit_output(owned[train.assign(new, count)], len(aims))
+        head["owners"] = (owner[:, None] == np.arange(len(aims))).astype(np.float32)
+        errors = validation.errors(head, owned[validation.assign(new, count)])
+        return {"gate": new, "head": head}, errors
+
+    unturned, least = pulled(0)
+    most = least + _COST_OF_TURNING * prepared.settings.topic_weight
+    return next((params for params, errors in map(pulled, _PULLS) if errors <= most), unturned)
 
 
 def _are_mixed(train: Split, members: Members) -> Any:

@@ -5,7 +5,7 @@ import functools
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.features.encoded import Encoded
@@ -19,6 +19,7 @@ ConceptOf = Int[np.ndarray, " sentences"]  # -1 for none.
 _SENTENCES_AT_ONCE = 8_192
 _RARITY_SHIFT = 0.5
 _FEW_SENTENCES = 6
+_TRUSTED_ROWS = 200  # With so many rows, their errors count half.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Split:
         return self.task.link(scores + self.shift * shifted) if self.task.has_labels else scores
 
     @functools.cached_property
+    def is_alone(self) -> Bool[np.ndarray, " sentences"]:
+        return np.repeat(self.encoded.lengths == 1, self.encoded.lengths)
+
+    @functools.cached_property
     def bystanders(self) -> Int[np.ndarray, " sentences"]:
         """In texts of a few sentences, those that lean to the label far less than another."""
         if not self.task.is_exclusive:
@@ -74,6 +79,24 @@ class Split:
         members = clustering.members_of(concept_of, count)
         totals = members @ self.leanings(np.arange(len(concept_of)), shifted)
         return totals / np.maximum(members.sum(1), 1)[:, None]
+
+    def errors(self, head: Params, concept_of: ConceptOf) -> float:
+        """log(what is left / what was gained over guessing), damped where the rows are few.
+
+        It is the mean of that for the task's own score, and for the steadier loss.
+        """
+        task, targets = self.task, self.texts.targets
+        present = output.presence(concept_of, self.texts, len(head["output"]))
+
+        def left(logits: np.ndarray) -> np.ndarray:
+            missed = task.has_labels - task.criterion(logits, targets)
+            loss = task.convex_losses(logits, targets).mean() if task.has_labels else missed
+            return np.array([missed, loss])
+
+        own, guess = left(output.logits(head, present)), left(task.prior(targets) + 0 * targets)
+        floor = guess * (3 / len(targets) + 0.01) + 1e-9  # A few mistakes tell nothing.
+        odds = (own + floor) / (np.maximum(guess - own, 0) + guess / 10 + floor)
+        return float(np.log(odds).mean()) * len(targets) / (len(targets) + _TRUSTED_ROWS)
 
     def fit_output(self, concept_of: ConceptOf, count: int) -> Params:
         expected = self.mean_leanings(concept_of, count, shifted=False).astype(float)
