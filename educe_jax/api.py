@@ -98,7 +98,8 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         ['parcel, courier, delivery']
         """
         inputs = in_memory.as_texts(texts)
-        records = explanations.explain(self._fitted, inputs, force)
+        # A copy of the predictor, so that no two calls share a dict that their caller may change.
+        records = explanations.explain(self._fitted.compiled_copy(), inputs, force)
         return _Explanations(map(Explanation, inputs, records))
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:

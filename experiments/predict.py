@@ -55,7 +55,7 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
     if not options.model_dir or (options.input is None) == (options.text is None):
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
     program.require_separate(options.output, options.input, options.model_dir)
-    program.tune_process()
+    program.tune_for_prediction()
     predictor = deployment.load(options.model_dir, options.target_accuracy)
     answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
     if options.text is not None and not (options.output or options.format or options.compact):

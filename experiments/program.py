@@ -143,6 +143,14 @@ def tune_process(cpu_devices: int = 1) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
+def tune_for_prediction() -> None:
+    """NumPy's products are small there, and its idle threads would spin on the cores of XLA's."""
+    import threadpoolctl
+
+    tune_process()
+    threadpoolctl.threadpool_limits(1, "blas")
+
+
 def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -36,7 +36,7 @@ class ServeOptions(Options):
 def main(options: ServeOptions, limits: app.Limits) -> None:
     if not options.model_dir:
         raise UserError("Give --model_dir=WORKDIR/model.")
-    program.tune_process()
+    program.tune_for_prediction()
     with _bound(options.host, options.port) as listener:
         predictor = deployment.load(options.model_dir, options.target_accuracy)
         logger.info("Compiling the model.")

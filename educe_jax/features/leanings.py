@@ -7,6 +7,7 @@ vector v with some training sentences' vectors m: exp(gamma (v . m - 1)).
 """
 
 import dataclasses
+import functools
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,8 +47,14 @@ class Scorer:
 
     def leanings(self, words: Sequence[Sequence[str]], vectors: Vectors) -> Leanings:
         # In float64, so that no rounding that is kept depends on the other sentences.
-        similar = likeness(vectors.astype(float), self.landmarks)
-        return leanings(terms.weigh(words, self.phrases, self.runs), similar, self.weights)
+        similar = likeness(vectors.astype(float), self._precise[0])
+        found = terms.weigh(words, self.phrases, self.runs)
+        return leanings(found, similar, self._precise[1])
+
+    @functools.cached_property
+    def _precise(self) -> tuple[Vectors, Weights]:
+        likeness = self.weights.likeness.astype(float)
+        return self.landmarks.astype(float), self.weights._replace(likeness=likeness)
 
     def of_words(self, words: Sequence[str]) -> Float[np.ndarray, "words labels"]:
         """What each word adds by its spelling, up to a factor that its sentence sets."""

@@ -1,7 +1,8 @@
 """Sentences to vectors, each sentence alone, on all devices.
 
 A sentence's own length fixes the shape of its batch, and a batch is filled up even for a single
-sentence. Rounding depends on the shape, so only thus is a vector the same in any company.
+sentence, unless haste is asked for. Rounding depends on the shape, so only thus is a vector the
+same in any company.
 """
 
 import collections
@@ -26,10 +27,12 @@ from educe_jax.models.encoders import bert
 
 Vectors = Float16[np.ndarray, "sentences dimension"]
 Pieces = list[int]
+Shape = tuple[int, int]  # Of a batch: its sentences, and their pieces.
 
-_WIDTHS = (8, 12, 16, 20, 24, 28, 32, 38, 48, 64, 96, 192)
+_WIDTHS = (6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 60, 80, 120, 240)
 # On a CPU, larger batches gain under a tenth, and would make a single text wait.
-_PIECES_ON_CPU, _PIECES_ON_ACCELERATOR = 192, 8192
+_PIECES_ON_CPU, _PIECES_ON_ACCELERATOR = 240, 8192
+_HASTY_WIDTHS = (16, 32, 60)
 _SENTENCES_AT_ONCE = 4096
 
 
@@ -47,7 +50,8 @@ class SentenceEncoder:
         self._pieces = _PIECES_ON_CPU if backend == "cpu" else _PIECES_ON_ACCELERATOR
         self._cache = SentenceCache(f"{model.fingerprint}-{backend}-{self.precision}", remember)
 
-    def encode(self, sentences: Sequence[str]) -> Vectors:
+    def encode(self, sentences: Sequence[str], in_haste: bool = False) -> Vectors:
+        """`in_haste`, it runs fewer and smaller batches, and the last digits may differ."""
         require_unforked()
         row_of = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
         distinct = list(row_of)
@@ -57,10 +61,11 @@ class SentenceEncoder:
             for start in range(0, len(missing), _SENTENCES_AT_ONCE):
                 rows = missing[start : start + _SENTENCES_AT_ONCE]
                 chunk = [distinct[row] for row in rows]
-                for done, computed in self._run(self.pieces(chunk)):
+                for done, computed in self._run(self.pieces(chunk), in_haste):
                     vectors[rows[done]] = computed
                     bar.update(len(done))
-                self._cache.store(chunk, vectors[rows])
+                if not in_haste:
+                    self._cache.store(chunk, vectors[rows])
         return vectors[[row_of[sentence] for sentence in sentences]]
 
     def pieces(self, sentences: Sequence[str], marks: bool = True) -> list[Pieces]:
@@ -76,22 +81,30 @@ class SentenceEncoder:
     def warm_up(self) -> None:
         """Compiles every shape, for every device."""
         for width, params in itertools.product(self._widths, self._params):
-            self._encode_batch([[0]], width, params)
+            self._encode_batch([[0]], (self._rows(width), width), params)
+        for width in set(_HASTY_WIDTHS) & set(self._widths):
+            self._encode_batch([[0]], (1, width), self._params[0])
 
-    def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
-        by_width = collections.defaultdict(list)
-        for row, bucket in enumerate(np.searchsorted(self._widths, list(map(len, pieces)))):
-            by_width[self._widths[bucket]].append(row)
-        batches = [
-            (rows[start : start + self._rows(width)], width)
-            for width, rows in by_width.items()
-            for start in range(0, len(rows), self._rows(width))
+    def _run(self, pieces: list[Pieces], in_haste: bool) -> Iterator[tuple[list[int], np.ndarray]]:
+        widths = [
+            w for w in self._widths if not in_haste or w in _HASTY_WIDTHS or w > _HASTY_WIDTHS[-1]
         ]
+        widths, by_width = widths + self._widths[-1:], collections.defaultdict(list)
+        for row, bucket in enumerate(np.searchsorted(widths, list(map(len, pieces)))):
+            by_width[widths[bucket]].append(row)
+        batches = []
+        for width, rows in by_width.items():
+            is_narrow = in_haste and width in _HASTY_WIDTHS and len(rows) <= 2
+            size = 1 if is_narrow else self._rows(width)
+            batches += [(rows[at : at + size], (size, width)) for at in range(0, len(rows), size)]
 
-        def run(batch: tuple[list[int], int], params: Any) -> tuple[list[int], np.ndarray]:
-            rows, width = batch
-            return rows, self._encode_batch([pieces[row] for row in rows], width, params)
+        def run(batch: tuple[list[int], Shape], params: Any) -> tuple[list[int], np.ndarray]:
+            rows, shape = batch
+            return rows, self._encode_batch([pieces[row] for row in rows], shape, params)
 
+        if len(batches) == 1:
+            yield run(batches[0], self._params[0])
+            return
         # A second thread prepares a batch while a device works, and keeps all cores busy.
         with ThreadPoolExecutor(len(self._params) + 1) as pool:
             yield from pool.map(run, batches, itertools.cycle(self._params))
@@ -99,8 +112,8 @@ class SentenceEncoder:
     def _rows(self, width: int) -> int:
         return max(self._pieces // width, 1)
 
-    def _encode_batch(self, pieces: list[Pieces], width: int, params: Any) -> np.ndarray:
-        ids = np.full((self._rows(width), width), -1)
+    def _encode_batch(self, pieces: list[Pieces], shape: Shape, params: Any) -> np.ndarray:
+        ids = np.full(shape, -1)
         for row, own in zip(ids, pieces, strict=False):
             row[: len(own)] = own
         spec, mask = self.model.spec, ids >= 0

@@ -110,9 +110,12 @@ class SentenceReader(TextReader):
         self.scorer.save(folder)
         (folder / _CENTRE_FILE).write_bytes(safetensors.numpy.save({"centre": self.centre}))
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
+    def encode(self, texts: Sequence[str], in_haste: bool = False) -> Encoded:
         cut = self.cut(texts)
-        vectors, readable = self.vectors(cut.sentences), np.zeros(len(cut.sentences), bool)
+        vectors, readable = (
+            self.vectors(cut.sentences, in_haste),
+            np.zeros(len(cut.sentences), bool),
+        )
         labels = len(self.scorer.weights.bias)
         table = np.pad(vectors, ((1, 0), (0, labels)))
         for start in range(0, len(vectors), _SENTENCES_AT_ONCE):
@@ -125,8 +128,8 @@ class SentenceReader(TextReader):
     def cut(self, texts: Sequence[str]) -> Cut:
         return _cut(texts, self.tokenizer, self.max_words)
 
-    def vectors(self, sentences: Sequence[str]) -> Vectors:
-        return _centred(self.encoder.encode(sentences), self.centre)
+    def vectors(self, sentences: Sequence[str], in_haste: bool = False) -> Vectors:
+        return _centred(self.encoder.encode(sentences, in_haste), self.centre)
 
     def text_vectors(self, texts: Sequence[str]) -> Vectors:
         """The mean of each text's sentence vectors."""

@@ -1,5 +1,6 @@
 """A trained model with all that it needs to go from raw inputs to decisions."""
 
+import copy
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -130,6 +131,11 @@ class Predictor:
             return np.zeros(len(inputs), bool)
         vectors = self.reader.pretrained(encoded).means()
         return self.novelty.is_far(vectors) | self.novelty.is_unreadable(inputs)
+
+    def compiled_copy(self) -> "Predictor":
+        """Another predictor, which shares the parameters that are already on the device."""
+        self._device_params, self.weights, self.base  # noqa: B018  Fills them in.
+        return copy.copy(self)
 
     def warm_up(self) -> None:
         """Compiles every shape that a text can meet, so that no later prediction waits."""

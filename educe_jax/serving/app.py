@@ -80,7 +80,10 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
             raise fastapi.HTTPException(429, detail, {"Retry-After": "1"}) from None
         shown = list(map(compact.compact, records)) if question.compact else records
         return fastapi.Response(
-            explanations.to_json({"records": shown}), 200, None, "application/json"
+            f'{{"records":[{",".join(map(explanations.to_json, shown))}]}}',
+            200,
+            None,
+            "application/json",
         )
 
     return app

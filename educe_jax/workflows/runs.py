@@ -168,7 +168,12 @@ def write_results(
         metrics[name] = last.metrics
     if corpus.test is not None:
         warn_of_cuts(int(last.encoded.cut.sum()), len(corpus.test), "test")
-        metrics["test_texts_in_training"] = splits.overlap(corpus.test, corpus.train)
+        learnt = (
+            corpus.train
+            if scored is scored.for_validation
+            else corpus.train.joined(corpus.validation)
+        )
+        metrics["test_texts_in_training"] = splits.overlap(corpus.test, learnt)
     metrics["warnings"] = health.warn(last)
     metrics["baselines"] = {"constant": baselines.constant(corpus, last.examples)}
     if report and "baselines" not in facts:

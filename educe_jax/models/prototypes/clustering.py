@@ -59,10 +59,15 @@ def cluster(
     return {name: value.astype(np.float32) for name, value in gate.items()}
 
 
-def assign(gate: Params, vectors: Vectors, leanings: Leanings) -> Int[np.ndarray, " sentences"]:
-    """Each sentence's prototype, or -1: `gate.Gate` on the host, which needs no compiling."""
+def scores_of(gate: Params, vectors: Vectors, leanings: Leanings) -> np.ndarray:
+    """`gate.Gate` on the host, which needs no compiling."""
     topics = gate["gain"][:, None] * unit(gate["topic"])
-    scores = vectors @ topics.T + leanings @ gate["leaning"].T + gate["bias"]
+    return vectors @ topics.T + leanings @ gate["leaning"].T + gate["bias"]
+
+
+def assign(gate: Params, vectors: Vectors, leanings: Leanings) -> Int[np.ndarray, " sentences"]:
+    """Each sentence's prototype, or -1."""
+    scores = scores_of(gate, vectors, leanings)
     return np.where(scores.max(1) > 0, scores.argmax(1), -1)
 
 
