@@ -1,8 +1,11 @@
 """One CPU device, quick compilation, a private cache, and models trained once for many tests."""
 
 import os
+import shutil
 import tempfile
+from pathlib import Path
 
+import jaxtyping
 import pytest
 from hypothesis import settings
 
@@ -13,6 +16,15 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["OMP_NUM_THREADS"] = "1"
+# Compiling is most of the suite's time. Entries are named by their program, so none goes stale.
+_COMPILED = Path(__file__).parents[1] / ".pytest_cache" / "compiled"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_COMPILED))
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+
+# Every call in the maths checks its arguments and result against their annotated shapes.
+jaxtyping.install_import_hook(
+    ["educe_jax.models", "educe_jax.tasks", "educe_jax.training.step"], "beartype.beartype"
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -48,6 +60,7 @@ def run(monkeypatch, capsys):
     from tests import programs
 
     monkeypatch.setattr("experiments.program.tune_process", lambda *_: None)
+    monkeypatch.setattr("experiments.program.tune_for_prediction", lambda: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run_program(name, *arguments):
@@ -55,3 +68,25 @@ def run(monkeypatch, capsys):
         return capsys.readouterr().out
 
     return run_program
+
+
+@pytest.fixture(scope="session")
+def tickets_run(tmp_path_factory):
+    """The workdir of the prototype model's demo, on the real default encoder."""
+    from educe_jax.workflows import runs
+    from tests import programs
+
+    workdir = tmp_path_factory.mktemp("tickets")
+    flags = "--flagfile=demo_prototypes.flags", f"--workdir={workdir}"
+    runs.train(*programs.parse("train", *flags)[:3])
+    return workdir
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (path := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

@@ -78,7 +78,8 @@ def data(files):
 
 def train(files, workdir, stop=lambda: False, report=False, overwrite=False, **changes):
     options = runs.RunOptions(workdir=str(workdir), report=report, overwrite=overwrite)
-    return runs.train(data(files), Settings(**settings(files, **changes)), options, stop)
+    results = runs.train(data(files), Settings(**settings(files, **changes)), options, stop)
+    return results and results.assessment
 
 
 def train_flags(files, workdir):

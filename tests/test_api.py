@@ -184,3 +184,52 @@ from educe_jax import EduceClassifier, core
 assert before == state()
 """
     subprocess.run([sys.executable, "-c", check], check=True, cwd=planted.ROOT)
+
+
+def test_no_texts_give_empty_results(model):
+    assert model.predict([]).shape == (0,) and model.predict_proba([]).shape == (0, 3)
+    assert model.transform([]).shape == (0, 4) and model.patterns([]) == model.explain([]) == []
+
+
+def test_texts_may_be_a_keyword(model):
+    assert (model.transform(texts=NEW_TEXTS) == model.transform(NEW_TEXTS)).all()
+
+
+def test_label_columns_match_by_name():
+    table = pd.DataFrame({"parcel": [1, 0], "money": [0, 1]})
+    examples, _ = in_memory.labelled(["a", "b"], table, ["money", "parcel"])
+    assert examples.targets.tolist() == [[0, 1], [1, 0]]
+    assert (
+        list(in_memory.in_order(pl.from_pandas(table), ["money", "parcel"]).columns)[0] == "money"
+    )
+    with pytest.raises(UserError, match="the model's are"):
+        in_memory.labelled(["a", "b"], table, ["money", "login"])
+
+
+def test_sample_weights_settle_a_conflict_of_labels(planted_files):
+    flipped = [{"fruit": "metal", "metal": "bird", "bird": "fruit"}[label] for label in LABELS]
+    fitted = EduceClassifier(**planted.settings(planted_files, tune_vectors=False)).fit(
+        TEXTS * 2,
+        LABELS + flipped,
+        sample_weight=[1] * 300 + [20] * 300,
+        validation=(NEW_TEXTS, flipped[:60]),
+    )
+    assert fitted.score(NEW_TEXTS, flipped[:60]) > 0.9
+
+
+def test_a_text_in_an_unseen_script_is_marked(model):
+    foreign, known = model.explain(["დღეს კარგი ამინდია", NEW_TEXTS[0]])
+    assert foreign["unfamiliar"] and "unfamiliar" not in known
+
+
+def test_scores_on_the_rows_of_a_refit_say_that_they_are_optimistic(model):
+    smaller = model.drop_concepts([0], NEW_TEXTS, NEW_LABELS)
+    assert smaller.evaluate(NEW_TEXTS, NEW_LABELS)["optimistic"]
+    assert "optimistic" not in smaller.evaluate(TEXTS[:60], LABELS[:60])
+
+
+def test_a_forked_process_is_told_to_spawn(model, monkeypatch):
+    model.predict(NEW_TEXTS[:1])
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    with pytest.raises(UserError, match="spawn"):
+        model.predict(NEW_TEXTS[:1])

@@ -73,17 +73,22 @@ def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str,
     texts = [text for examples in (train, *held) for text in examples.inputs]
     weights = example_weights(train.targets, assessment.predictor.settings.balance_classes)
 
-    def scores(features: linear.Features) -> dict[str, float]:
-        logits = linear.predict(features, train.targets, weights, task.has_labels)
+    known = train.targets, weights, task.has_labels
+
+    def scores(logits: Logits) -> dict[str, float]:
         own, tuning = logits[: len(scored)], logits[len(scored) :]
         if len(tuning):
             return task.scores(own, scored.targets, task.thresholds(tuning, held[1].targets))
         margins = cross_fitted_margins(task, own, scored)
         return task.scores(margins, scored.targets, np.zeros(len(corpus.labels)))
 
-    found = {"tfidf": scores(ngrams.of(texts, len(train), reader.tokenizer.words))}
+    found = {
+        "tfidf": scores(
+            linear.predict(ngrams.of(texts, len(train), reader.tokenizer.words), *known)
+        )
+    }
     if isinstance(reader, SentenceReader):
-        found["probe"] = scores(linear.Dense(unit(reader.text_vectors(texts))))
+        found["probe"] = scores(linear.probe(unit(reader.text_vectors(texts)), *known))
     return found
 
 

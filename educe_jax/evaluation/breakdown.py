@@ -18,7 +18,7 @@ from educe_jax.tasks import Labelling
 PerRow = Bool[np.ndarray, " examples"]
 
 LARGE_ERRORS = 0.1  # In a regression, this share of the rows count as mistakes.
-_SURE, _RULED_OUT, _FAR_OFF = 0.9, 0.05, 3.0
+_SURE, _RULED_OUT, _FAR_OFF = 0.9, 0.1, 3.0
 _ROWS_PER_EFFECT = 2_000
 
 
@@ -57,9 +57,12 @@ class Breakdown:
             doubt = self._errors
             is_suspect = doubt > _FAR_OFF**2 * doubt.mean()
         else:
-            doubt = np.where(targets, 0, self.outputs).max(1)
-            given = np.where(targets, self.outputs, 0).max(1)
-            is_suspect = self.mistakes & (doubt >= _SURE) & (given <= 2 * _RULED_OUT)
+            outputs = self.outputs * self.assessment.predictor.support(self.assessment.encoded)
+            doubt, given = (
+                np.where(targets, 0, outputs).max(1),
+                np.where(targets, outputs, 0).max(1),
+            )
+            is_suspect = self.mistakes & (doubt >= _SURE) & (given <= _RULED_OUT)
         return [row for row in np.argsort(-doubt, kind="stable").tolist() if is_suspect[row]]
 
     @functools.cached_property

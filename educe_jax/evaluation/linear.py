@@ -4,13 +4,12 @@ With a cost of 1, these are scikit-learn's LinearSVC and LinearSVR with squared 
 need the features as one matrix.
 """
 
-import dataclasses
 from collections.abc import Callable
-from typing import Any, Protocol, Self
 
 import numpy as np
 from jaxtyping import Float
 
+from educe_jax.evaluation.ngrams import Ngrams
 from educe_jax.tasks import Logits, Targets
 
 _RIDGE = 0.5  # 1 / (2 x cost).
@@ -20,31 +19,8 @@ _LABELS_AT_ONCE = 16
 Columns = Float[np.ndarray, "examples labels"]
 
 
-class Features(Protocol):
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: slice) -> Self: ...
-
-    def similarities(self, others: Any, amounts: Columns) -> Columns:
-        """`X @ Y.T @ amounts`, where X has these rows and Y the others."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Dense:
-    rows: Float[np.ndarray, "examples dimension"]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, rows: slice) -> "Dense":
-        return Dense(self.rows[rows])
-
-    def similarities(self, others: "Dense", amounts: Columns) -> Columns:
-        return self.rows @ (others.rows.T @ amounts)
-
-
 def predict(
-    features: Features, targets: Targets, weights: Float[np.ndarray, " known"], are_labels: bool
+    features: Ngrams, targets: Targets, weights: Float[np.ndarray, " known"], are_labels: bool
 ) -> Logits:
     """Learns from the first rows, which have the targets, and gives the outputs for the rest."""
     known, rest = features[: len(targets)], features[len(targets) :]
@@ -52,7 +28,7 @@ def predict(
     scale = 0.5 if are_labels else np.where(targets.std(0) > 0, targets.std(0), 1)
     outputs, roots = [], np.sqrt(weights, dtype=np.float32)[:, None]
 
-    def outputs_of(rows: Features, amounts: Columns) -> Columns:
+    def outputs_of(rows: Ngrams, amounts: Columns) -> Columns:
         return rows.similarities(known, amounts) + amounts.sum(0)  # The sum is the bias.
 
     goals = ((targets - centre) / scale).astype(np.float32)
@@ -61,6 +37,26 @@ def predict(
         amounts = _fit(lambda amounts: outputs_of(known, amounts), own, roots, are_labels)
         outputs.append(outputs_of(rest, amounts))
     return np.hstack(outputs) if are_labels else np.hstack(outputs) * scale + centre
+
+
+def probe(
+    vectors: Float[np.ndarray, "examples dimension"],
+    targets: Targets,
+    weights: Float[np.ndarray, " known"],
+    are_labels: bool,
+) -> Logits:
+    """As `predict`, on dense vectors, where scikit-learn's own solvers are quick."""
+    from sklearn.linear_model import Ridge  # Slow to import.
+    from sklearn.svm import LinearSVC
+
+    known, rest = np.split(vectors.astype(float), [len(targets)])
+    if not are_labels:
+        return Ridge(_RIDGE).fit(known, targets, weights).predict(rest).reshape(len(rest), -1)
+    logits = np.tile(2.0 * targets[0] - 1, (len(rest), 1))
+    for label in np.flatnonzero((targets != targets[0]).any(0)):
+        svm = LinearSVC(dual=True, tol=0.1, random_state=0).fit(known, targets[:, label], weights)
+        logits[:, label] = svm.decision_function(rest)
+    return logits
 
 
 def _fit(

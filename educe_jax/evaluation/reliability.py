@@ -33,10 +33,11 @@ def measure(
         return figures
     is_right = calibration.is_right(task, logits, predictor.thresholds, examples.targets)
     confidence = predictor.confidence(logits)
-    automatic = review.is_automatic(confidence * ~unfamiliar, kept.threshold if kept else None)
+    backing = predictor.backing(logits, encoded) * ~unfamiliar
+    automatic = review.is_automatic(confidence * backing, kept.threshold if kept else None)
     is_own = kept is not None and kept.rows == review.fingerprint(examples.inputs)
     if is_own and (predictor.calibrates or target is not None):
-        confidence, automatic = _cross_fitted(predictor, examples, logits, is_right, unfamiliar)
+        confidence, automatic = _cross_fitted(predictor, examples, logits, is_right, backing)
     figures["calibration"] = calibration_error(confidence, is_right) | {
         "calibrated": predictor.calibrates,
         "cross_fitted": is_own and predictor.calibrates,
@@ -76,7 +77,7 @@ def expected_review(kept: review.Review, target: float) -> dict[str, Any]:
 
 
 def _cross_fitted(
-    predictor: Predictor, examples: Examples, logits: Logits, is_right: Flags, unfamiliar: Flags
+    predictor: Predictor, examples: Examples, logits: Logits, is_right: Flags, backing: PerExample
 ) -> tuple[PerExample, Flags]:
     """Each row's confidence and whether it is automatic, as fitted on the other folds."""
     task, target = predictor.task, predictor.settings.target_accuracy
@@ -88,7 +89,7 @@ def _cross_fitted(
         if predictor.calibrates and not held.all():
             scaled = calibration.fit(task, logits[~held], examples.targets[~held])
             own = calibration.confidence(task, scaled(logits), scaled(predictor.thresholds))
-        confidence[held], trusted = own[held], own * ~unfamiliar
+        confidence[held], trusted = own[held], own * backing
         if target is not None:
             found = review.threshold(trusted[~held], is_right[~held], target)
             automatic[held] = review.is_automatic(trusted[held], found)

@@ -134,7 +134,7 @@ def _doubt_columns(
         unfamiliar = predictor.unfamiliar(inputs, encoded)
         columns["unfamiliar"] = unfamiliar.tolist()
     if predictor.review and predictor.marks_for_review:
-        trusted = predictor.confidence(logits) * ~unfamiliar
+        trusted = predictor.confidence(logits) * predictor.backing(logits, encoded) * ~unfamiliar
         automatic = review.is_automatic(trusted, predictor.review.threshold)
         columns["needs_review"] = (~automatic).tolist()
     return columns

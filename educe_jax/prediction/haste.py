@@ -30,7 +30,7 @@ def encode(predictor: Predictor, inputs: Sequence[str]) -> Encoded:
 
 
 def _is_close(predictor: Predictor, encoded: Encoded) -> Bool[np.ndarray, " texts"]:
-    """In a winner's lead, in the choice between two excerpts, or in being unfamiliar."""
+    """In a winner's lead, in the choice between two excerpts, in being unfamiliar or in review."""
     gate, task, text = predictor.params["gate"], predictor.task, encoded.text_of_word()
     vectors, leanings = np.split(encoded.table[1:].astype("f"), [-len(predictor.labels)], axis=1)
     linked = task.link(leanings + gate["shift"]) if task.has_labels else leanings
@@ -47,4 +47,8 @@ def _is_close(predictor: Predictor, encoded: Encoded) -> Bool[np.ndarray, " text
     if predictor.novelty:
         similarity = predictor.novelty.similarity(predictor.reader.pretrained(encoded).means())
         close |= np.abs(similarity - predictor.novelty.least) < _SAFE_MARGIN / 4
+    if predictor.review and predictor.review.threshold is not None:
+        logits = predictor.decide(encoded).logits
+        trusted = predictor.confidence(logits) * predictor.backing(logits, encoded)
+        close |= np.abs(trusted - predictor.review.threshold) < _SAFE_MARGIN / 2
     return close

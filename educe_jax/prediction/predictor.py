@@ -125,6 +125,23 @@ class Predictor:
         assert isinstance(self.task, Labelling)
         return calibration.confidence(self.task, logits, self.thresholds)
 
+    def support(self, encoded: Encoded) -> Float[np.ndarray, "examples labels"]:
+        """How far the sentence that leans most towards each class does so; 1 for other models.
+
+        All texts with the same concepts have one confidence. This tells the clear ones among them
+        from those that only just got there.
+        """
+        if not (self.kind.is_local and self.task.is_exclusive):
+            return np.ones((len(encoded), len(self.labels)))
+        most = np.zeros((len(encoded), len(self.labels)))
+        leanings = encoded.table[encoded.ids, -len(self.labels) :].astype(float)
+        np.maximum.at(most, encoded.text_of_word(), self.task.link(leanings))
+        return most
+
+    def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
+        """What the confidence is multiplied by, to decide on review."""
+        return self.support(encoded)[np.arange(len(logits)), logits.argmax(1)]
+
     def unfamiliar(self, inputs: Sequence[str], encoded: Encoded) -> Flags:
         """Which inputs are unlike any training input."""
         if self.novelty is None:

@@ -20,7 +20,7 @@ class Review:
     """How the model did on its held-out rows, from which any threshold follows.
 
     Attributes:
-        confidence: Zero for an unfamiliar input, which goes to a person at every threshold.
+        confidence: Times its backing. Zero for an unfamiliar input, which always needs review.
         rows: The `fingerprint` of the inputs.
         threshold: None if no accuracy was asked for, or if it is out of reach.
     """

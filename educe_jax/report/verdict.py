@@ -120,7 +120,11 @@ def _comparison(task: Task, scores: dict[str, Any], baselines: dict[str, Any]) -
         guess = "the commonest label" if task.has_labels else "the average"
         said.append(f"Always guessing {guess} {result(constant)}.")
     if rival := best_rival(task, baselines):
-        ending = {1: "which is clearly worse", 0: "which is about the same", -1: "clearly better"}
+        ending = {
+            1: "which is clearly worse",
+            0: "which is about the same",
+            -1: "which is clearly better",
+        }
         said.append(
             f"{RIVALS[rival].capitalize()} {result(baselines[rival])}, "
             f"{ending[_against(task, scores, baselines[rival])]}."
@@ -135,7 +139,7 @@ def _weaknesses(breakdown: Breakdown) -> list[str]:
         judged = [one for one in breakdown.by_label if one["support"] >= _FEW_OF_A_LABEL]
         weakest = sorted(judged, key=lambda one: one["recall"])[: min(3, len(judged) // 3 + 1)]
         if named := [f"“{w['label']}” ({w['recall']:.0%})" for w in weakest if w["recall"] < 1]:
-            said.append(f"It finds the smallest share of {', '.join(named)}.")
+            said.append(f"Its weakest labels, with the share that it finds: {', '.join(named)}.")
         for missed, given, count in breakdown.confusions[:1]:
             names = predictor.labels[missed], predictor.labels[given]
             said.append(

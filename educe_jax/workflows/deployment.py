@@ -93,8 +93,9 @@ def fit(predictor: Predictor, examples: Examples, encoded: Encoded) -> Predictor
         )
         found = decision.concepts
         logits = scaled(logits) if found is None else predictor.logits(found.present)
+    backing = predictor.backing(logits, encoded) * ~predictor.unfamiliar(examples.inputs, encoded)
     answers = review.Review(
-        predictor.confidence(logits) * ~predictor.unfamiliar(examples.inputs, encoded),
+        predictor.confidence(logits) * backing,
         calibration.is_right(task, logits, predictor.thresholds, examples.targets),
         review.fingerprint(examples.inputs),
     )

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from educe_jax.data import splits
 from educe_jax.data.examples import Examples
 from educe_jax.data.splits import hold_out, overlap, subset
 from educe_jax.errors import UserError
@@ -77,3 +80,21 @@ def test_too_few_examples_are_refused():
 def test_overlap_ignores_case_and_spacing():
     examples = sorted_by_label(4, texts=["Good  film", "good film", "goodfilm", "bad"])
     assert overlap(examples, sorted_by_label(2, texts=["GOOD FILM\n", "dull"])) == 2
+
+
+SPELLINGS = [str, str.upper, "{}!".format, "Ticket 4471: {}".format, "  {} 17".format]
+
+
+@given(st.integers(0, 1000), st.lists(st.sampled_from(SPELLINGS), min_size=2, max_size=4))
+def test_no_text_or_near_copy_is_on_both_sides(seed, spellings):
+    rng = np.random.default_rng(seed)
+    originals = [
+        " ".join("".join(rng.choice([*"abcdefgh"], 5)) for _ in range(9)) for _ in range(30)
+    ]
+    family = {spell(text): at for at, text in enumerate(originals) for spell in spellings}
+    texts = list(family)
+    examples = Examples(texts, np.eye(2, dtype=np.uint8)[[at % 2 for at in family.values()]])
+    train, held = splits.hold_out(examples, len(texts) // 5, seed)
+    assert len(held) and not {family[t] for t in train.inputs} & {family[t] for t in held.inputs}
+    folds = splits.folds(texts, 4, seed)
+    assert len(set(zip(family.values(), folds, strict=True))) == 30 and len(set(folds)) == 4

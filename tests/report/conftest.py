@@ -60,7 +60,7 @@ def cue_predictor(cues, labels, weights, task="classes", model="educe", names=No
         Settings(model=model, concepts=len(cues), tune_vectors=False),
         task,
         tuple(labels),
-        WordReader(vectors, Tokenizer.ignoring(""), max_words),
+        WordReader(vectors, Tokenizer(), max_words),
         {"head": {"output": np.array(weights, float), "base": zeros}},
         offset=zeros,
         scale=zeros + 1,

@@ -1,103 +1,112 @@
-"""The page in headless Chromium, with markup in every string that a user supplies."""
+"""The page in headless Chromium, used as its reader would."""
 
-import base64
-import hashlib
-import html
-import json
-import os
+import math
 import re
-import shutil
-import subprocess
 
+import numpy as np
 import pytest
 
 from educe_jax.report import page
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 
 HOSTILE = (
     "\"'></option></select></title></style></script><script>window.injected=1</script>"
     "<img src=x onerror=window.injected=1>{{ 7 * 7 }}<!--"
 )
-DRIVER = """
-addEventListener("load", () => {
-  const all = (selector) => [...document.querySelectorAll(selector)];
-  const fields = document.getElementById("filters").elements;
-  const visible = () => all("article").filter((article) => article.offsetHeight).map((article) => {
-    const text = article.querySelector(".text").cloneNode(true);
-    text.querySelectorAll(".id").forEach((badge) => badge.remove());
-    return text.textContent;
-  }).sort();
-  const choose = (name, value) => {
-    fields[name].value = value;
-    fields[name].dispatchEvent(new Event("change", { bubbles: true }));
-    return visible();
-  };
-  const seen = { everything: visible() };
-  seen.concept = choose("concept", "1");
-  seen.muted = [...new Set(all("mark.muted").map((mark) => mark.dataset.id))];
-  seen.concept_and_truth = choose("truth", "1");
-  choose("concept", "");
-  seen.truth_and_predicted = choose("predicted", "0");
-  choose("truth", "");
-  choose("predicted", "");
-  fields.mistakes.click();
-  seen.mistakes = visible();
-  seen.count = fields.shown.value;
-  document.querySelector("#concept-0 a").click();
-  seen.from_card = visible();
-  seen.injected = "injected" in window;
-  seen.elements = all("script, img").map((element) => element.localName);
-  seen.label = fields.truth.options[1].textContent;
-  seen.directions = all("#concept-0 li, .text").map((e) => getComputedStyle(e).direction);
-  document.body.dataset.seen = JSON.stringify(seen);
-});
-"""
 POLICY = r'<meta http-equiv="Content-Security-Policy"[^>]*>'
+TEXTS = """() => [...document.querySelectorAll('.item .text')].map((text) => {
+  const copy = text.cloneNode(true);
+  copy.querySelectorAll('.id').forEach((badge) => badge.remove());
+  return copy.textContent;
+}).sort()"""
 
 
-def browse(markup, folder):
-    file = folder / "report.html"
-    file.write_text(markup.replace("</body>", f"<script>{DRIVER}</script></body>"), "utf-8")
-    command = [
-        *("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run"),
-        *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
-        *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-        *(f"--user-data-dir={folder / 'profile'}", "--dump-dom", file.as_uri()),
-    ]
-    dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
-    return json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', dom)[1]))
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page, and fails the test if it has an error or reaches for anything."""
+    problems = []
+
+    def opened(markup, fragment="", **options):
+        (file := tmp_path / "report.html").write_text(markup, "utf-8")
+        tab = browser.new_page(**options)
+        tab.on("pageerror", problems.append)
+        tab.on("console", lambda message: problems.append(message.text))
+        tab.on("request", lambda sent: sent.url[:5] in ("file:", "data:") or problems.append(sent))
+        tab.goto(file.as_uri() + fragment)
+        return tab
+
+    yield opened
+    assert problems == []
 
 
-def test_filters_work_and_users_markup_stays_text(build, tmp_path):
+def test_filters_work_live_in_the_address_and_keep_markup_as_text(build, show):
     names = [HOSTILE + str(index) for index in range(3)]
     assessment, metrics = build.news(labels=names, names=names, suffix=" " + HOSTILE)
     metrics = metrics | {
         "data": {"train_file": "<img src=x onerror=window.injected=1>"},
-        "settings": {"vectors": HOSTILE},
+        "warnings": [HOSTILE],
         "correction": {"dropped": [HOSTILE], "renamed": {HOSTILE: HOSTILE}, "before": {}},
     }
     # Without the page's policy, which would block an injected script and so hide bad escaping.
-    seen = browse(re.sub(POLICY, "", page.render(assessment, metrics)), tmp_path)
+    tab = show(re.sub(POLICY, "", page.render(assessment, metrics)))
 
-    def texts(*rows):
-        return sorted(assessment.examples.inputs[row] for row in rows)
+    def shows(*rows):
+        return tab.evaluate(TEXTS) == sorted(assessment.examples.inputs[row] for row in rows)
 
-    assert not seen["injected"] and seen["elements"] == ["script", "script"]
-    assert seen["label"] == names[0]
-    assert seen["everything"] == texts(*range(8))
-    assert seen["concept"] == texts(3, 4, 5) and seen["muted"] == ["0"]
-    assert seen["concept_and_truth"] == texts(4, 5)
-    assert seen["truth_and_predicted"] == texts(6)
-    assert seen["mistakes"] == texts(3, 6, 7) and seen["count"] == "3"
-    assert seen["from_card"] == texts(0, 1, 2, 3, 6)
+    assert shows(*range(8)) and tab.locator("img").count() == 0
+    tab.select_option("[name=concept]", "1")
+    assert shows(3, 4, 5)
+    tab.select_option("[name=truth]", "1")
+    tab.fill("[name=q]", "ENGLAND bank")
+    assert shows(5) and tab.url.endswith("#q=ENGLAND+bank&truth=1&concept=1")
+    tab.reload()
+    assert shows(5)
+    tab.click("text=See all 3 mistakes")
+    tab.wait_for_selector("text=3 of 8 texts match")
+    assert shows(3, 6, 7)
+    tab.select_option("[name=sure]", "0-60")
+    assert shows(7)
+    tab.click("#confusions a >> nth=0")
+    tab.wait_for_selector("text=the bank")
+    assert not tab.evaluate("'injected' in window")
 
 
-def test_the_policy_lets_the_filters_run_and_hebrew_runs_right_to_left(build, tmp_path):
-    predictor = build.predictor(["שער", "בנק"], ["ספורט", "כסף"], [[2, 0], [0, 2]])
-    targets = build.news()[0].examples.targets[[0, 4], :2]
-    markup = page.render(*build.assess(predictor, ["היה שער יפה", "עוד בנק נסגר"], targets))
-    digest = base64.b64encode(hashlib.sha256(DRIVER.encode()).digest()).decode()
-    seen = browse(markup.replace("script-src", f"script-src 'sha256-{digest}'"), tmp_path)
-    assert seen["concept"] == ["עוד בנק נסגר"]
-    assert seen["directions"] == ["rtl"] * 3
+def test_switching_concepts_by_keyboard_changes_the_answer(build, show):
+    tab = show(page.render(*build.news()), "#q=today")
+    assert tab.inner_text(".answer") == "The model says money (71%)"  # e^3 / (e^2 + e^3 + 1)
+    tab.focus(".switches input >> nth=1")
+    tab.keyboard.press("Space")
+    sport = math.exp(2) / (math.exp(2) + math.exp(-1) + 1)
+    assert tab.inner_text(".answer") == f"It would say sport ({sport:.0%})"
+    tab.focus(".switches input >> nth=0")
+    for key in ("Space", "Tab", "Tab", "End", "Tab", "Enter"):
+        tab.keyboard.press(key)
+    assert tab.inner_text(".answer") == f"It would say arts ({math.e / (math.e + 2):.0%})"
+    tab.click("text=Undo")
+    assert tab.inner_text(".answer") == "The model says money (71%)"
+
+
+@pytest.mark.parametrize(
+    "kind", ["many", "binary", "multilabel", "regression", "rationale", "baseline", "photos"]
+)
+def test_every_kind_fits_a_phone_in_the_dark_and_prints_whole(build, show, kind, tmp_path):
+    two = build.predictor(["שער"], ["ספורט", "כסף"], [[2, 0]])
+    assessed = {
+        "many": lambda: build.crowd(rows=120, concepts=150),
+        "binary": lambda: build.assess(two, ["😀 היה שער יפה"], np.uint8([[1, 0]])),
+        "photos": lambda: build.shapes(tmp_path),
+        **dict.fromkeys(["multilabel", "regression"], lambda: build.news(kind)),
+        **dict.fromkeys(["rationale", "baseline"], lambda: build.news(model=kind)),
+    }[kind]()
+    phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
+    tab = show(page.render(*assessed), **phone)
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 20, 25)"
+    assert tab.locator(".item").count() == min(len(assessed[0].examples), 20)
+    assert (tab.locator(".item mark").count() > 0) == (kind != "baseline")
+    if kind == "binary":
+        assert tab.inner_text("mark") == "שער יפה"
+        assert tab.eval_on_selector(".text", "(text) => getComputedStyle(text).direction") == "rtl"
+    tab.emulate_media(media="print")
+    assert tab.locator(".concept:visible").count() == len(assessed[0].predictor.concept_names)
+    assert tab.evaluate("getComputedStyle(document.body).color") == "rgb(27, 30, 37)"

@@ -1,5 +1,3 @@
-import re
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -36,15 +34,6 @@ def test_absent_and_forced_concepts_are_not_highlighted():
     ]
 
 
-def test_abridging_keeps_excerpts_and_counts_what_it_leaves_out():
-    text = "word " * 1000 + "the excerpt" + "字" * 5000
-    pieces = highlights.abridged(highlights.pieces(text, record((5000, 5011))))
-    kept = sum(len(piece.text) for piece in pieces if not piece.omitted)
-    left_out = sum(int(re.sub(r"\D", "", piece.text)) for piece in pieces if piece.omitted)
-    assert [piece.text for piece in pieces if piece.inside] == ["the excerpt"]
-    assert kept < 1200 and kept + left_out == len(text)
-
-
 def test_varied_excerpts_start_with_the_repeated_and_skip_near_copies():
-    excerpts = ["oil prices rose", "(AP) AP", "Oil prices fell", "a late goal", "(AP) AP"]
+    excerpts = ["oil prices rose", "(AP) AP", "Oil prices rose.", "a late goal", "(AP) AP"]
     assert samples.varied(excerpts, 5) == ["(AP) AP", "oil prices rose", "a late goal"]

@@ -2,6 +2,7 @@ import base64
 import dataclasses
 import html
 import io
+import json
 import re
 
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image
 
 from educe_jax.data import photos
 from educe_jax.prediction import explanations
-from educe_jax.report import notebook, page, tables
+from educe_jax.report import notebook, page, payload
 from tests.photo_fixtures import SHAPES
 
 
@@ -27,6 +28,10 @@ def rows(markup, name):
     return [words(row) for row in part(markup, name).split("<tr>")[2:]]
 
 
+def items(markup):
+    return json.loads(part(markup, "data", "</script>"))["items"]
+
+
 @pytest.fixture(scope="module")
 def news(build):
     return build.news()
@@ -34,55 +39,74 @@ def news(build):
 
 def test_tables_hold_the_counts_of_the_eight_texts(news):
     markup = page.render(*news)
-    assert rows(markup, "confusion") == ["sport 3 1 ·", "money 1 2 ·", "arts 1 · ·"]
     assert rows(markup, "label-scores") == [
-        "sport 60.0% 75.0% 66.7% 4",
-        "money 66.7% 66.7% 66.7% 3",
-        "arts n/a 0.0% 0.0% 1",
+        "arts 1 0.0% n/a",
+        "money 3 66.7% 66.7%",
+        "sport 4 75.0% 60.0%",
     ]
-    assert rows(markup, "frequency") == ["0 goal 100 33 0", "1 bank 25 67 0", "2 zebra 0 0 0"]
-    assert rows(markup, "weights")[0] == "0 goal +2.00 -1.00 +0.00"
-    assert rows(markup, "patterns") == [
-        "0 goal sport 4 25.0%",
-        "1 bank money 2 0.0%",
-        "0 goal 1 bank money 1 100.0%",
-        "(none) sport 1 100.0%",
+    assert rows(markup, "confusions") == [
+        "sport money see 1",
+        "money sport see 1",
+        "arts sport see 1",
     ]
-    assert tables.commonest_confusions(news[0], 5) == [(0, 1, 1), (1, 0, 1), (2, 0, 1)]
+    assert rows(markup, "patterns")[0] == "0 goal sport 4 25.0%"
 
 
-def test_cards_describe_concepts_and_mark_the_dead_and_the_always_on(news, build):
+def test_concepts_come_by_importance_with_effects_in_points(news, build):
     markup = page.render(*news)
-    card = words(part(markup, "concept-1", "</div>"))
-    assert card.startswith("1 bank In 37.5% of texts") and "money +4.00" in card
-    assert "bank shut" in card and "dead" not in card
-    assert "dead" in part(markup, "concept-2", "</div>")
-    everywhere = page.render(*build.news(suffix=" zebra"))
-    assert "always on" in part(everywhere, "concept-2", "</div>")
+    assert re.findall(r'id="concept-(\d)"', markup) == ["1", "0", "2"]
+    card = words(part(markup, "concept-1", "</article>"))
+    assert card.startswith("1 bank In 37.5% of texts money +64 points") and "bank shut" in card
+    assert "In none of these texts" in words(part(markup, "concept-2", "</article>"))
+    assert "explains little" in page.render(*build.news(suffix=" zebra"))
+    assert "logit" not in words(markup.split('id="research"')[0].split("</head>")[1])
 
 
-def test_scores_stand_beside_baselines_corrections_and_warnings(news):
+def test_two_classes_have_one_signed_effect(build):
+    predictor = build.predictor(["good", "bad"], ["no", "yes"], [[0, 1], [2, 0]])
+    markup = page.render(*build.assess(predictor, ["good", "bad"], np.uint8([[0, 1], [1, 0]])))
+    good, bad = (part(markup, f"concept-{concept}", "</article>") for concept in range(2))
+    assert good.count('"effect"') == bad.count('"effect"') == 1
+    assert "yes +23 points" in words(good) and '"up"' in good  # 1 / (1 + e^-1) - 1/2
+    assert "no +38 points" in words(bad) and '"down"' in bad
+
+
+@pytest.mark.parametrize(
+    ("guess", "simple", "judgement"),
+    [
+        (0.89, 0.5, "Do not rely on it"),
+        (0.3, 0.95, "A simple model is clearly more accurate"),
+        (0.3, 0.91, "As accurate as a simple model"),
+        (0.3, 0.8, "More accurate than a simple model"),
+    ],
+)
+def test_the_verdict_weighs_the_rivals_against_the_interval(build, guess, simple, judgement):
+    predictor = build.predictor(["x"], ["a", "b"], [[1, 0]])
+    targets = np.eye(2, dtype=np.uint8)[[0] * 360 + [1] * 40]
+    assessment, metrics = build.assess(predictor, ["x"] * 400, targets)
+    metrics["baselines"] = {"constant": {"accuracy": guess}, "tfidf": {"accuracy": simple}}
+    said = words(part(page.render(assessment, metrics), "verdict", "</section>"))
+    assert judgement in said and "right on 90.0%" in said
+    assert "between 86.7% and 92.6%" in said  # Wilson's interval for 360 of 400.
+
+
+def test_warnings_and_corrections_stand_in_the_verdict(news):
     assessment, metrics = news
-    metrics = metrics | {
-        "baselines": metrics["baselines"] | {"tfidf": {"accuracy": 0.75, "macro_f1": 0.7}},
-        "test_texts_in_training": 2,
-        "correction": {
-            "dropped": ["ap"],
-            "renamed": {"old": "bank"},
-            "before": {"test": {"accuracy": 0.5}},
-        },
+    correction = {
+        "dropped": ["ap"],
+        "renamed": {"old": "bank"},
+        "before": {"test": {"accuracy": 0.5}},
     }
-    said = words(part(page.render(assessment, metrics), "scores", "</section>"))
-    for expected in (
-        "This model 62.5% 44.4% TF-IDF linear model 75.0% 70.0% Majority class 50.0% 22.2%",
-        "Accuracy is 12.5 points lower",
-        "Concept accuracy 2 of 3 Live concepts 62.5% Commonest concept's share",
-        "2 of the test texts also occur in the training data",
-        "Dropped ap . Renamed old to bank . Accuracy on test data went from 50.0% to 62.5%",
-    ):
+    metrics = metrics | {
+        "test_texts_in_training": 2,
+        "warnings": ["Odd."],
+        "correction": correction,
+    }
+    said = words(part(page.render(assessment, metrics), "verdict", "</section>"))
+    for expected in ("Odd.", "holds 2 test texts", "Dropped ap", "from 50.0% to 62.5%"):
         assert expected in said
-    assert "no test set" not in said and "reads nothing" not in said
-    assert "no test set" in page.render(assessment, {"validation": assessment.metrics})
+    assert "no test file" not in said
+    assert "no test file" in page.render(assessment, {"validation": assessment.metrics})
 
 
 @pytest.mark.parametrize(
@@ -116,91 +140,83 @@ def test_rules_of_thumb(news, transfer, coherence, overlap, verdict):
     for name in ("transfer", "coherence", "overlap"):
         assert verdict in words(part(markup, name, "<tr"))
     assert "not measured" in part(markup, "recovery", "<tr")
-    assert "n/a Concept accuracy" in words(markup)
+    assert "Concept accuracy n/a" in words(markup)
 
 
 def test_curves_span_their_values_and_ring_the_kept_epoch(news):
     history = [{"epoch": epoch + 1, "train_loss": loss} for epoch, loss in enumerate([4, 0, 1])]
     markup = page.render(news[0], news[1] | {"history": history, "best_epoch": 2})
     assert 'points="54.0,12.0 127.0,100.0 200.0,78.0 "' in markup
-    assert re.findall(r'<circle cx="(\S+)"', markup) == ["127.0"]
+    assert re.findall(r'<circle cx="(\S+)"', part(markup, "training", "</details>")) == ["127.0"]
     assert "<circle" in page.render(news[0], news[1] | {"history": history[:1]})
-    assert "<svg" not in page.render(*news)
+    assert "<polyline" not in page.render(*news)
 
 
 @pytest.mark.parametrize("model", ["educe", "rationale", "baseline"])
 @pytest.mark.parametrize("task", ["classes", "multilabel", "regression", "ratings"])
 def test_every_model_and_task_shows_what_applies_to_it(build, task, model):
     markup = page.render(*build.news(task, model))
-    assert markup.count("<article") == 8
+    assert len(items(markup)) == 8
     assert ('id="concepts"' in markup) == (model == "educe")
-    assert ("<mark" in markup) == ('id="sufficiency"' in markup) == (model != "baseline")
-    assert ('id="confusion"' in markup) == (task == "classes")
-    assert not re.search(r"\b(None|nan)\b", words(markup))
+    has_excerpts = any(item["found"] for item in items(markup))
+    assert has_excerpts == ('id="sufficiency"' in markup) == (model != "baseline")
+    assert not re.search(r"\b(None\b(?! found)|nan\b)", words(markup.split("<script")[0]))
 
 
 def test_multilabel_and_regression_tables(build):
     multilabel, regression = (page.render(*build.news(t)) for t in ("multilabel", "regression"))
-    assert rows(multilabel, "label-scores")[0] == "sport 80.0% 100.0% 88.9% 4"
+    assert "sport 4 100.0% 80.0%" in rows(multilabel, "label-scores")
     # Sport's errors are 1, 1, 1, 1, 0, 0, 2 and 0.
-    assert rows(regression, "label-scores")[0] == "sport 1 0.25 0.75 0.75"
-    (worst,) = re.findall(r"data-mistake>(.*?)</article>", regression, re.DOTALL)
-    assert "today" in worst and "no better than one that reads nothing" in regression
+    assert rows(regression, "label-scores")[0] == "sport 1 0.5 0.75"
+    assert [item["text"] for item in items(regression) if "wrong" in item] == [
+        "the bank goal today"
+    ]
 
 
 def test_rationales_are_scored_against_annotations(build):
     predictor = build.predictor(["hazy"], ["look"], [[1]], "ratings", "rationale")
     marks = [{"look": [(0, 4)]}] * 2
     assessed = build.assess(predictor, ["hazy gold beer"] * 2, np.array([[0.2], [0.8]]), marks)
-    assert "50.0% Rationale precision 100.0% Rationale recall" in words(page.render(*assessed))
+    assert "Rationale precision 50.0%" in words(page.render(*assessed))
 
 
 def test_one_empty_text_makes_a_page(build):
     predictor = build.predictor(["goal"], ["a", "b"], [[1, 0]])
-    assert "No evidence" in page.render(*build.assess(predictor, [""], np.uint8([[1, 0]])))
+    assert items(page.render(*build.assess(predictor, [""], np.uint8([[1, 0]]))))[0]["found"] == []
 
 
 def test_patches_and_boxes_lie_on_the_shapes(build, tmp_path):
     assessment, metrics = build.shapes(tmp_path)
     markup = page.render(assessment, metrics)
-    assert "receptive field is wider than its box" in markup and str(tmp_path) not in markup
+    assert str(tmp_path) not in markup
     for concept, colour in enumerate(SHAPES.values()):
-        patches = re.findall(r'base64,([^"]+)', part(markup, f"concept-{concept}", "</div>"))
+        patches = re.findall(r'base64,([^"]+)', part(markup, f"concept-{concept}", "</article>"))
         assert len(patches) == 4
         for data in patches:
             patch = np.array(Image.open(io.BytesIO(base64.b64decode(data))))
             assert np.abs(patch[32:40, 32:40] - np.array(colour)).max(2).min() < 50
-    boxes = re.findall(r'inset: (\S+)% (\S+)% (\S+)% (\S+)%".*?<bdi>(\S+png)', markup, re.DOTALL)
-    assert len(boxes) == 12
-    for *inset, path in boxes:
-        (top, right, bottom, left), photo = map(float, inset), photos.open_photo(tmp_path / path)
-        x, y = photo.width * (100 + left - right) / 200, photo.height * (100 + top - bottom) / 200
-        centre = photo.crop((x - 2, y - 2, x + 2, y + 2))
-        assert SHAPES[path.split("/")[0]] in [colour for _, colour in centre.getcolors()]
+    for item in items(markup):
+        ((_, *box),), photo = item["found"], photos.open_photo(tmp_path / item["text"])
+        assert SHAPES[item["text"].split("/")[0]] in [c for _, c in photo.crop(box).getcolors()]
 
 
-def test_many_classes_make_a_light_page_in_which_every_filter_finds_a_text(build):
-    assessment, metrics = build.crowd(rows=600)
+def test_a_page_that_cannot_hold_all_keeps_the_mistakes_and_says_so(build, monkeypatch):
+    assessment, metrics = build.crowd(rows=200, labels=3, concepts=20)
+    whole = page.render(assessment, metrics)
+    assert len(items(whole)) == 200 and 'id="sampled"' not in whole
+    monkeypatch.setattr(payload, "MAX_BYTES", 20_000)
     markup = page.render(assessment, metrics)
-    assert len(markup.encode()) < 1_500_000
-    assert len(rows(markup, "weights")) == 83 and len(rows(markup, "confusion")) == 77
-    for name, count in (("concept", 83), ("truth", 77)):
-        assert len(set(" ".join(re.findall(f'data-{name}="(.*?)"', markup)).split())) == count
+    wrong = [[item for item in items(one) if "wrong" in item] for one in (whole, markup)]
+    assert wrong[0] == wrong[1] != [] and len(items(markup)) < 200
+    assert f"holds {len(items(markup))} of the 200 texts" in words(markup)
 
 
-def test_long_texts_are_abridged_and_fewer_are_shown_if_they_do_not_fit(build, monkeypatch):
-    assessment, metrics = build.crowd(rows=20, words=3000, labels=2, concepts=3)
-    markup = page.render(assessment, metrics)
-    assert markup.count("<article") == 20 and len(markup) < 100_000
-    monkeypatch.setattr(page, "_SAMPLE_BYTES", 10_000)
-    assert 0 < page.render(assessment, metrics).count("<article") < 10
-
-
-def test_an_oversized_matrix_keeps_the_commonest_and_says_so(news, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_SIDE", 2)
-    markup = page.render(*news)
-    assert rows(markup, "confusion") == ["sport 3 1", "money 1 2"]
-    assert "Only the commonest" in markup
+def test_a_firmly_contradicted_label_is_listed(build):
+    predictor = build.predictor(["sure", "maybe"], ["a", "b"], [[5, 0], [1, 0]])
+    texts, targets = ["sure one", "sure two", "maybe three"], np.uint8([[1, 0], [0, 1], [0, 1]])
+    assert rows(page.render(*build.assess(predictor, texts, targets)), "suspects") == [
+        "sure two b a"
+    ]
 
 
 def test_a_notebook_fragment_nests_overlaps_and_escapes(news):

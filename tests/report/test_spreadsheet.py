@@ -24,6 +24,7 @@ def test_a_row(build):
         "flips": "1 off",
         "no_evidence": "false",
         "truncated": "false",
+        "unfamiliar": "false",
     }
 
 

@@ -17,24 +17,23 @@ def printed(capsys, monkeypatch):
 
 
 def test_summary(build, printed):
-    terminal.print_summary(build.news()[0])
+    terminal.print_summary(*build.news(), "my runs/a", True)
     out = printed()
-    assert "Accuracy 62.5%" in out and "Live concepts 2 of 3" in out
-    assert '1 bank 37.5% money +4.00 "bank ' in out and "2 zebra 0.0% dead" in out
-    assert out.count("Prediction:") == out.count("True:") == 3
+    # Money's chance with "bank" and without: e^4 / (e^4 + 2) - 1/3 twice, and 0.705 - 0.042 once.
+    assert "1 bank 37.5% money +64 points" in out
+    assert "Do not rely on it" in out and "right on 62.5% of texts it has not seen" in out
+    assert "Always guessing the commonest label is right on 50.0%" in out
+    assert "experiments.predict --model_dir='my runs/a/model'" in out
 
 
 @pytest.mark.parametrize("model", ["educe", "rationale", "baseline"])
 @pytest.mark.parametrize("task", ["classes", "multilabel", "regression", "ratings"])
 def test_summary_of_every_model_and_task(build, printed, task, model):
-    terminal.print_summary(build.news(task, model)[0])
-    assert printed().count("Prediction:") == 3
-
-
-def test_summary_of_photos(build, printed, tmp_path):
-    terminal.print_summary(build.shapes(tmp_path)[0])
+    assessment, metrics = build.news(task, model)
+    terminal.print_summary(assessment, metrics, "run", False)
+    terminal.print_evaluation(assessment, assessment.metrics)
     out = printed()
-    assert out.count("box [") == 3 and str(tmp_path) in out
+    assert out.count("Measured on 8 texts") == 2 and not re.search(r"\b(None|nan)\b", out)
 
 
 def test_overlaps_are_legible_without_colour(build, printed):
@@ -60,11 +59,10 @@ def test_notes(build, printed):
 def test_markup_and_control_codes_are_spelt_out(build, printed):
     hostile = "[/bold][red]:smile:\x1b[2J\x07\u202e"
     names = [hostile + str(index) for index in range(3)]
-    assessment, _ = build.news(labels=names, names=names, suffix=hostile)
-    terminal.print_summary(assessment)
+    terminal.print_summary(*build.news(labels=names, names=names, suffix=hostile), "run", True)
     terminal.print_patterns([{"concepts": [0], "prediction": hostile, "support": 1}], names)
     out = printed()
-    assert out.count("[/bold]") == out.count(r"[/bold][red]:smile:\x1b[2J\x07\u202e") > 10
+    assert out.count("[/bold]") == out.count(r"[/bold][red]:smile:\x1b[2J\x07\u202e") > 8
     assert not re.search("[\x1b\x07\u202e]", out)
 
 

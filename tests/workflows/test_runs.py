@@ -13,7 +13,7 @@ from etils import epath
 from educe_jax.errors import UserError
 from educe_jax.files import storage
 from educe_jax.prediction import explanations, saved
-from educe_jax.training import checkpoints, loop, workdir
+from educe_jax.training import checkpoints, leases, loop
 from tests import planted
 
 
@@ -84,7 +84,7 @@ def test_nothing_is_replaced_or_resumed_by_accident(
 
 
 def test_a_workdir_in_use_is_refused(planted_files, tmp_path):
-    with workdir.locked(epath.Path(tmp_path)), pytest.raises(UserError, match="Another run"):
+    with leases.locked(epath.Path(tmp_path)), pytest.raises(UserError, match="Another run"):
         planted.train(planted_files, tmp_path)
 
 
@@ -133,8 +133,8 @@ def test_a_bucket_needs_no_rename_or_lock(predictor, tmp_path, monkeypatch):
     """A local folder stands in for the bucket."""
     monkeypatch.setattr(storage, "is_remote", lambda path: "bucket" in epath.Path(path).parts)
     bucket = epath.Path(tmp_path / "bucket")
-    with workdir.locked(bucket):
-        with pytest.raises(UserError, match="Another run"), workdir.locked(bucket):
+    with leases.locked(bucket):
+        with pytest.raises(UserError, match="Another run"), leases.locked(bucket):
             pass
         for _ in range(2):
             saved.save(predictor, bucket / "model")
@@ -146,3 +146,85 @@ def test_the_svm_leaves_its_scores(planted_files, tmp_path):
     planted.train(planted_files, tmp_path, model="svm")
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     assert metrics["test"]["accuracy"] == metrics["history"][0]["score"] == 1
+
+
+def snapshot(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def finished(planted_run, tmp_path):
+    return shutil.copytree(planted_run, tmp_path / "run")
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+@pytest.mark.parametrize(
+    "name",
+    ["model/train.csv", "checkpoints/notes.txt", "tensorboard/a/b", "run.json", "report.html"],
+)
+def test_a_users_file_is_never_replaced(planted_files, finished, tmp_path, name, has_run):
+    folder = finished if has_run else tmp_path / "empty"
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text("{}")
+    before = snapshot(folder)
+    with pytest.raises(UserError, match="not a file that a run wrote"):
+        planted.train(planted_files, folder, overwrite=True)
+    assert snapshot(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"seed_concepts": "fruit"}, "--seed_concepts"),
+        ({"learning_rate": 1e30, "head_learning_rate": 1e30}, r"not finite in epoch 1\. Lower"),
+    ],
+)
+def test_a_failed_replacement_leaves_the_old_run_whole(planted_files, finished, changes, cause):
+    before = snapshot(finished)
+    with pytest.raises(UserError, match=cause):
+        planted.train(planted_files, finished, overwrite=True, **changes)
+    assert snapshot(finished) == before
+
+
+def test_a_replacement_resumes_and_moves_in_only_once_complete(planted_files, finished, caplog):
+    (finished / "notes.txt").write_text("mine")
+    before = snapshot(finished)
+    with pytest.raises(loop.Preempted):
+        planted.train(planted_files, finished, stop_after(4), overwrite=True, seed=1)
+    assert before.items() <= snapshot(finished).items()
+    with caplog.at_level("INFO", "educe_jax"):
+        planted.train(planted_files, finished, overwrite=True, seed=1)
+    assert "Resuming from step" in caplog.text
+    assert json.loads((finished / "metrics.json").read_text())["seed"] == 1
+    assert saved.load(finished / "model").settings.seed == 1
+    names = {"checkpoints", "metrics.json", "model", "notes.txt", "run.json", "tensorboard"}
+    assert {path.name for path in finished.iterdir()} - {".lock"} == names
+    assert len(list((finished / "checkpoints").iterdir())) == 1
+
+
+def test_overwrite_resumes_the_same_run_unless_it_is_damaged(planted_files, unfinished, caplog):
+    with caplog.at_level("INFO", "educe_jax"), pytest.raises(loop.Preempted):
+        planted.train(planted_files, unfinished, stop_after(0), overwrite=True)
+    assert "Resuming from step" in caplog.text
+    max((unfinished / "checkpoints").rglob("*/d/*"), key=lambda f: f.stat().st_size).unlink()
+    with pytest.raises(UserError, match="is damaged"):
+        planted.train(planted_files, unfinished)
+    assert planted.train(planted_files, unfinished, overwrite=True).metrics["accuracy"] == 1
+
+
+def test_a_run_stopped_while_it_writes_is_finished_by_its_command(
+    planted_files, finished, predictor
+):
+    (finished / "metrics.json").unlink()
+    again = planted.train(planted_files, finished, report=True)
+    np.testing.assert_array_equal(again.predictor.weights, predictor.weights)
+
+
+def test_a_correction_refuses_changed_data(planted_files, planted_run, run, tmp_path):
+    texts, labels = planted.corpus(300)
+    rows = zip(["changed apple", *texts[1:]], labels, strict=True)
+    changed = planted.write_table(tmp_path / "train.csv", ["text", "label"], rows)
+    flags = f"--run={planted_run}", f"--workdir={tmp_path / 'new'}", "--drop=0"
+    with pytest.raises(UserError, match="data has changed"):
+        run("correct", *flags, f"--train_file={changed}")

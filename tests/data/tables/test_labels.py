@@ -1,6 +1,6 @@
 import pytest
 
-from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, split_lists
+from educe_jax.data.tables.labels import class_names, encode, require_plain_classes
 from educe_jax.errors import UserError
 
 
@@ -34,7 +34,7 @@ def test_class_limits(count):
     [
         (["4", "4,27"], "multilabel.*regression.*classes"),
         (["joy|fear", "joy"], "multilabel"),
-        (["['a']", "['b']"], "multilabel"),
+        (["a#b", "a"], "multilabel"),
         (["1.5", "2"], "regression"),
         ([str(n) for n in range(50)], "regression"),
     ],
@@ -44,15 +44,8 @@ def test_lists_and_measurements_are_not_taken_for_classes(cells, flag):
         require_plain_classes(cells, str)
 
 
-@pytest.mark.parametrize("cells", [["Food, drink", "Travel"], ["1", "5.0"], ["[spam]", "ham"]])
+@pytest.mark.parametrize(
+    "cells", [["Food, drink", "Travel"], ["1", "5.0"], ["[spam]", "ham"], ["C#", "C", "F#"]]
+)
 def test_ordinary_classes_pass(cells):
     require_plain_classes(cells, str)
-
-
-def test_list_spellings():
-    cells = ["a;b", '["a, c", "b"]', "['a' 'b']", "[4, 27]", "[]", "a;"]
-    expected = [["a", "b"], ["a, c", "b"], ["a", "b"], ["4", "27"], [], ["a"]]
-    assert split_lists(cells, None, "f") == expected
-    assert split_lists(["a,b|c"], "|", "f") == [["a,b", "c"]]
-    with pytest.raises(UserError, match="--label_separator"):
-        split_lists(["a,b|c"], None, "f")

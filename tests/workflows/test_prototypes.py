@@ -1,0 +1,155 @@
+"""The prototype model from end to end, on the demo's tickets and the real default encoder."""
+
+import csv
+import json
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from educe_jax import EduceClassifier, EduceRegressor, UserError
+from educe_jax.evaluation import meaning, phrases, shortcuts
+from tests import planted
+
+with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:
+    TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
+PROBLEMS = [
+    *("You billed me two times.", "My refund never came.", "Send the invoice, please."),
+    *("The parcel is late again.", "Tracking shows nothing.", "It went to a wrong address."),
+    *("I lost my password.", "Change my email, please.", "Delete my account now."),
+    *("The bowl came cracked.", "The coat is too small.", "It will not charge."),
+]
+
+
+@pytest.fixture(scope="module")
+def model(tickets_run):
+    return EduceClassifier.load(tickets_run / "model")
+
+
+def present(record):
+    return [concept for concept in record["concepts"] if concept["present"]]
+
+
+def test_the_twelve_problems_are_found_and_named(model, tickets_run):
+    labels = np.repeat(["billing", "delivery", "account", "product"], 3)
+    assert model.predict(PROBLEMS).tolist() == labels.tolist()
+    concepts = [present(record)[0] for record in model.explain(PROBLEMS)]
+    assert len({concept["id"] for concept in concepts}) >= 11
+    assert [concept["leaning"] for concept in concepts] == labels.tolist()
+    assert "refund" in concepts[1]["name"] and "password" in concepts[6]["name"]
+    assert "password" in [word["excerpt"] for word in concepts[6]["marked"]]
+    names = model.concept_names_
+    assert len(set(names)) == len(names) and max(len(name.split()) for name in names) <= 8
+    scores = json.loads((tickets_run / "metrics.json").read_text())["validation"]
+    assert scores["name_fit"]["own_name_nearest"] > 0.8 and scores["effective_concepts"] > 9
+
+
+@given(
+    st.lists(st.sampled_from([*TEXTS[:40], "😀", "Hello,", "<b>late</b> &amp; wet"]), max_size=5)
+)
+def test_a_sentences_concept_depends_on_that_sentence_alone(model, parts):
+    text = "\n\n".join(parts)
+    (record,) = model.explain([text])
+    alone = model.transform(parts)
+    assert [c["present"] for c in record["concepts"]] == alone.any(0).tolist()
+    for label, logit in record["logits"].items():
+        added = sum(concept["contribution"][label] for concept in record["concepts"])
+        assert record["base"][label] + added == logit
+    for concept in present(record):
+        for place in (concept, *concept["marked"]):
+            assert text[place["start"] : place["end"]] == place["excerpt"]
+        moved = f"{TEXTS[-1]}\n\n{concept['excerpt']}"
+        without = "\n\n".join(np.array(parts)[alone[:, concept["id"]] == 0])
+        assert model.transform([moved, without])[:, concept["id"]].tolist() == [1, 0]
+
+
+def test_a_record_is_the_same_alone_among_many_and_once_pickled(model):
+    texts = [f"{text} ok" for text in TEXTS[:80]]
+    together = model.explain(texts)
+    assert [model.explain([text])[0] for text in texts] == together
+    assert pickle.loads(pickle.dumps(model)).explain(texts[:1]) == pickle.loads(
+        pickle.dumps(together[:1])
+    )
+
+
+def test_what_cannot_be_read_is_no_evidence(model):
+    records = model.explain(["", "!!! ???", "วันนี้อากาศดีมาก", "Сегодня хорошая погода", "😀😀"])
+    assert all(record["no_evidence"] and record["unfamiliar"] for record in records)
+    with (planted.ROOT / "tests/fixtures/exports/same_words.csv").open(encoding="utf-8") as file:
+        chances = model.predict_proba([row["text"] for row in csv.DictReader(file)])
+    assert (chances == chances[0]).all()
+
+
+def test_steering_leaves_the_other_concepts_as_they_were(model):
+    z = model.transform(TEXTS)
+    np.testing.assert_array_equal(model.drop_concepts([0]).transform(TEXTS), z[:, 1:])
+    merged = model.merge_concepts([2, model.concept_names_[1]])
+    np.testing.assert_array_equal(merged.transform(TEXTS)[:, 1], z[:, 1] | z[:, 2])
+    assert merged.concept_names_[1] == model.concept_names_[2]
+    blind = model.ignoring_words(["refund"])
+    assert (
+        blind.predict_proba(["My refund is late."]) == model.predict_proba(["My is late."])
+    ).all()
+    assert not [name for name in blind.concept_names_ if "refund" in name.lower().split(", ")]
+    with pytest.raises(UserError, match="two or more"):
+        model.merge_concepts([1, 1])
+
+
+def test_correct_takes_names_with_commas_and_shows_the_change(model, tickets_run, run, tmp_path):
+    listed = next(name for name in model.concept_names_[2:] if "," in name)
+    flags = f"--run={tickets_run}", f"--workdir={tmp_path}", f"--drop={listed}", "--merge=0, 1"
+    assert "before" in run("correct", *flags)
+    names = EduceClassifier.load(tmp_path / "model").concept_names_
+    assert names == [n for at, n in enumerate(model.concept_names_) if at != 1 and n != listed]
+
+
+def test_a_seed_keeps_its_meaning_and_a_signature_is_called_a_shortcut(caplog):
+    signed = [
+        f"{text}\n\nSent from my phone" if label == "billing" else text
+        for text, label in zip(TEXTS, LABELS, strict=True)
+    ]
+    seeds = "post: parcel, package, courier"
+    fitted = EduceClassifier(model="prototypes", seed_concepts=seeds).fit(signed, LABELS)
+    assert fitted.concept_names_[0] == "post"
+    texts = ["parcel", "Where is my parcel?", "I forgot my password."]
+    assert fitted.transform(texts)[:, 0].tolist() == [1, 1, 0]
+    assert "“Sent from my phone”, looks like a shortcut" in caplog.text
+
+
+def test_several_labels_and_values():
+    other = np.random.default_rng(0).permutation(len(TEXTS))
+    pairs = [f"{TEXTS[row]}\n\n{TEXTS[partner]}" for row, partner in enumerate(other)]
+    labels = [[LABELS[row], LABELS[partner]] for row, partner in enumerate(other)]
+    text = f"{PROBLEMS[1]} {PROBLEMS[6]}"
+    fitted = EduceClassifier(model="prototypes").fit(pairs, labels)
+    assert fitted.explain([text])[0]["prediction"] == ["account", "billing"]
+    cost = {"billing": 900, "delivery": 300, "account": 100, "product": 500}
+    regressor = EduceRegressor(model="prototypes").fit(TEXTS, [cost[label] for label in LABELS])
+    assert regressor.predict([PROBLEMS[1], PROBLEMS[6]]) == pytest.approx([900, 100], abs=120)
+
+
+def test_two_rows_a_class_are_enough_to_train():
+    texts = [PROBLEMS[at] for at in (0, 1, 6, 8)]
+    fitted = EduceClassifier(model="prototypes").fit(texts, ["a", "a", "b", "b"])
+    assert fitted.predict_proba(texts).shape == (4, 2) and fitted.concept_names_
+
+
+def test_measures_of_meaning():
+    assert meaning.effective_concepts(np.eye(4, 5, dtype=bool)) == pytest.approx(4)
+    cosines = np.array([[0.9, 0.1, 0.2], [0.5, 0.4, 0.3]])
+    assert meaning.fit_scores(cosines, np.array([0, 1]), np.array([0, 1, 1])) == {
+        "own_name_nearest": 0.5,
+        "nearer_than_another": 0.75,
+        "nearer_than_same_label": 1.0,
+    }
+
+
+def test_key_phrases_are_whole_and_leave_out_bylines():
+    oil = [f"(Reuters) Oil prices {verb} in New York City." for verb in ("rose", "fell", "held")]
+    found = phrases.key_phrases([oil, ["A goal in the rain."] * 3])[0]
+    assert "New York City" in found and not {"New York", "York City", "Reuters"} & {*found}
+    assert (
+        shortcuts.sign(oil * 2, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
+    )
