@@ -31,7 +31,11 @@ _SHOWN_IN_NOTEBOOK = 20
 
 
 class Explanation(dict[str, Any]):
-    """The record that `experiments.predict` writes for `text`. A notebook renders it."""
+    """The record that `experiments.predict` writes for `text`. A notebook renders it.
+
+    >>> model.explain(["I was charged twice."])[0]["prediction"]
+    'billing'
+    """
 
     def __init__(self, text: str, record: Mapping[str, Any]) -> None:
         super().__init__(record)

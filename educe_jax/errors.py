@@ -6,7 +6,11 @@ _computing_process: int | None = None
 
 
 class UserError(ValueError):
-    """A mistake in the user's files or settings. Programs print it without a traceback."""
+    """A mistake in the user's files or settings. Programs print it without a traceback.
+
+    >>> EduceClassifier(concepts=0).fit(texts, labels)
+    UserError: --concepts must be at least 1 and finite, but is 0.
+    """
 
 
 def require_readable(version: int, newest: int, what: str) -> None:

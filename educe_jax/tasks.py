@@ -88,6 +88,7 @@ class Classes(Labelling):
         return [labels[index] for index in logits.argmax(1).tolist()]
 
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        """-log softmax(logits)_label = logsumexp(logits) - logits . target."""
         # In this form the normaliser is computed once for logits that examples share.
         return jax.nn.logsumexp(logits, axis=-1) - _dot(logits, target)
 
@@ -116,6 +117,7 @@ class MultiLabel(Labelling):
         return [list(itertools.compress(labels, row)) for row in self.decide(logits, thresholds)]
 
     def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+        """sum over the labels of log(1 + exp(logit)) - logit x target: binary cross-entropy."""
         return jax.nn.softplus(logits).sum(-1) - _dot(logits, target)
 
     def link(self, logits: Logits) -> Logits:

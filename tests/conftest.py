@@ -9,6 +9,8 @@ import jaxtyping
 import pytest
 from hypothesis import settings
 
+import tests.shapes  # noqa: F401  For the hook below.
+
 # Before JAX starts. Child processes inherit all of it.
 _CACHE = tempfile.TemporaryDirectory(prefix="educe-tests-")
 os.environ["EDUCE_CACHE"] = _CACHE.name
@@ -22,9 +24,7 @@ os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_COMPILED))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 
 # Every call in the maths checks its arguments and result against their annotated shapes.
-jaxtyping.install_import_hook(
-    ["educe_jax.models", "educe_jax.tasks", "educe_jax.training.step"], "beartype.beartype"
-)
+jaxtyping.install_import_hook("educe_jax.models", "tests.shapes.checked")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -82,7 +82,7 @@ def tickets_run(tmp_path_factory):
     return workdir
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # While it lives, its event loop keeps others from running.
 def browser():
     if not (path := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")

@@ -36,7 +36,10 @@ class Batch(NamedTuple):
 
 
 class Concepts(NamedTuple):
-    """Each concept's excerpt, as the half-open range of words from start to stop."""
+    """Each concept's excerpt, as the half-open range of words from start to stop.
+
+    >>> [words[a:b] for on, a, b, _ in zip(*concepts) if on]
+    """
 
     present: Bool[Any, "*batch concepts"]
     start: Int[Any, "*batch concepts"]

@@ -24,7 +24,7 @@ def encode(predictor: Predictor, inputs: Sequence[str]) -> Encoded:
         return reader.encode(inputs)
     encoded = reader.encode(inputs, in_haste=True)
     if len(encoded.ids) and (close := _is_close(predictor, encoded)).any():
-        again = reader.encode([inputs[row] for row in np.flatnonzero(close)])
+        again = reader.encode([inputs[row] for row in np.flatnonzero(close).tolist()])
         encoded.table[1:][close[encoded.text_of_word()]] = again.table[1:]
     return encoded
 

@@ -66,7 +66,7 @@ class Educe(nn.Module):
 
 
 class Trainer:
-    """Equation 7 with the stabilisers: lambda's ramp, the entropy bonus and two learning rates."""
+    """Equation 7, with our lambda's ramp, the entropy bonus and two learning rates."""
 
     def __init__(
         self, settings: Settings, table: np.ndarray, labels: int, steps: int, packed: bool

@@ -89,7 +89,7 @@ def test_unseen_label_names_file_and_row(write):
     [
         ({"label_column": "kind"}, "--label_column.*2: 'label'"),
         ({"label_column": "text"}, "different columns"),
-        ({"label_column": "label,n"}, "--task=regression"),
+        ({"label_column": "label,n", "task": "multilabel"}, "'z' is neither 0 nor 1.*regression"),
         ({"label_column": "n"}, "but has 1"),
         ({"label_column": "gap"}, "no row with both"),
         ({"label_separator": "|"}, "--task=multilabel"),
@@ -98,4 +98,4 @@ def test_unseen_label_names_file_and_row(write):
 )
 def test_mistakes_name_their_cause(write, options, message):
     with pytest.raises(UserError, match=message):
-        load_whole(write("a.csv", "text,label,n,gap\na,x,1,\nb,y,1,\n"), **options)
+        load_whole(write("a.csv", "text,label,n,gap\na,x,1,\nb,z,1,\n"), **options)

@@ -35,13 +35,11 @@ def test_thresholds_give_the_best_f1_despite_ties():
         assert metrics.f1_score(true, own > threshold) == best
 
 
-def test_dead_and_constant_concepts_are_not_live_and_get_a_remedy():
+def test_dead_and_constant_concepts_are_not_live():
     present = np.arange(1000)[:, None] < [5, 10, 950, 951]
     assert concepts.live(present).tolist() == [False, True, True, False]
     rare_class = np.eye(2)[(np.arange(1000) < 4).astype(int)]
     assert concepts.live(present, rare_class)[0]
-    dead, constant = concepts.health_warnings(present)
-    assert "1 of 4" in dead and "--min_frequency" in dead and "--intercept" in constant
 
 
 def test_concept_accuracy_is_full_for_distinct_excerpts_and_chance_for_shared_ones():

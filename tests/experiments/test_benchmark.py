@@ -1,26 +1,27 @@
 """The PyTorch baseline must be the same model, or the comparison means nothing."""
 
+import json
+
 import jax
 import numpy as np
 import pytest
 
 from educe_jax import core
-from educe_jax.config.settings import Settings
 from educe_jax.models.concepts.network import Network
 from educe_jax.models.interface import Words
+from tests.experiments.record_pytorch import FILE, IDS, LENGTHS, TABLE, compute
 
-torch = pytest.importorskip("torch")
+
+def computed():
+    pytest.importorskip("torch")
+    return compute()
 
 
-def test_packed_pytorch_gives_our_probabilities():
-    from experiments.benchmarking import pytorch
-
-    rng, lengths = np.random.default_rng(0), np.array([9, 5])
-    table, ids = rng.normal(size=(20, 6)).astype("f"), rng.integers(20, size=(2, 9))
-    settings = Settings(concepts=3, hidden_size=4, min_excerpt=2, max_excerpt=4)
-    torch.manual_seed(0)
-    model = pytorch.Educe(settings, 6, 2, packed=True).eval()
-    theirs = {name: value.detach().numpy().T for name, value in model.named_parameters()}
+@pytest.mark.parametrize(
+    "peer", [lambda: json.loads(FILE.read_text()), computed], ids=["recorded", "live"]
+)
+def test_packed_pytorch_gives_our_probabilities(peer):
+    theirs = {name: np.float32(value).T for name, value in peer().items()}
     encoder = {
         name: {
             "input": theirs[f"encoder.weight_ih_l0{end}"],
@@ -36,13 +37,11 @@ def test_packed_pytorch_gives_our_probabilities():
         "head": head | {"base": theirs["output.bias"]},
     }
     with jax.default_matmul_precision("highest"):
-        scores = Network("lstm", 4, 3, 2, 0).apply({"params": params}, Words(table, ids, lengths))
-    found = jax.vmap(lambda *text: core.excerpts(*text, 2, 4))(scores, lengths)
-    with torch.no_grad():
-        outputs = model.to(pytorch.DEVICE)(
-            torch.tensor(table[ids], device=pytorch.DEVICE), torch.tensor(lengths)
-        )
-    presence, concept_loss, log_prob, _ = (output.cpu().numpy() for output in outputs)
+        scores = Network("lstm", 4, 3, 2, 0).apply({"params": params}, Words(TABLE, IDS, LENGTHS))
+    found = jax.vmap(lambda *text: core.excerpts(*text, 2, 4))(scores, LENGTHS)
+    presence, concept_loss, log_prob = (
+        theirs[name].T for name in ("presence", "concept_loss", "log_prob")
+    )
     ours = jax.nn.sigmoid(found.presence_logit), jax.vmap(core.concept_loss)(found), found.log_prob
     # Some one excerpt of ours must agree with their choice in all three figures.
     gaps = sum(

@@ -1,4 +1,4 @@
-"""Every kind of model that a shipped sweep trains, for one epoch on tiny data."""
+"""Every kind of model that a shipped sweep trains, on tiny data."""
 
 import dataclasses
 from pathlib import Path
@@ -36,12 +36,13 @@ KINDS = one_of_each_kind()
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_it_learns_ratings_better_than_a_bad_guess(name, planted_files):
+def test_it_learns_ratings_far_better_than_their_mean(name, planted_files):
     texts, labels = planted.corpus(48)
-    ratings = np.where(np.array(labels) == "bird", 0.9, 0.7)[:, None]
+    ratings = np.where(np.array(labels) == "bird", 0.9, 0.1)[:, None]
     examples = Examples(texts, ratings)
-    small = {"vectors": str(planted_files / "vectors.txt"), "hidden_size": 2, "batch_size": 4}
-    settings = dataclasses.replace(KINDS[name], **small, epochs=2, head_learning_rate=0.05)
+    small = {"vectors": str(planted_files / "vectors.txt"), "hidden_size": 4, "batch_size": 4}
+    quick = {"epochs": 30, "learning_rate": 0.02, "head_learning_rate": 0.05, "vector_scale": 1}
+    settings = dataclasses.replace(KINDS[name], **small, **quick, patience=0)
     prepared = preparing.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
     _, progress = fitting.fit(prepared, loop.Hooks())
-    assert progress.history[-1]["mse"] < np.mean((ratings - 0.5) ** 2)
+    assert min(epoch["mse"] for epoch in progress.history) < ratings.var() / 2

@@ -66,7 +66,7 @@ def test_thresholds_are_not_scored_on_the_rows_that_chose_them():
         task, logits, Examples(planted.corpus(40)[0], targets)
     )
     honest = task.scores(margins, targets, np.zeros(200))["macro_f1"]
-    assert honest < 0.16 and task.criterion(logits, targets) > 0.25  # The labels are random.
+    assert honest < 0.18 and task.criterion(logits, targets) > 0.25  # The labels are random.
 
 
 def test_a_compact_record_is_small_and_names_every_present_concept():

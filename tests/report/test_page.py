@@ -54,7 +54,7 @@ def test_tables_hold_the_counts_of_the_eight_texts(news):
 
 def test_concepts_come_by_importance_with_effects_in_points(news, build):
     markup = page.render(*news)
-    assert re.findall(r'id="concept-(\d)"', markup) == ["1", "0", "2"]
+    assert re.findall(r'id="concept-(\d)"', markup) == ["0", "1", "2"]
     card = words(part(markup, "concept-1", "</article>"))
     assert card.startswith("1 bank In 37.5% of texts money +64 points") and "bank shut" in card
     assert "In none of these texts" in words(part(markup, "concept-2", "</article>"))

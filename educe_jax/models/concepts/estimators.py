@@ -28,7 +28,15 @@ def exact(
     output_loss: losses.OutputLoss,
     samples: int,
 ) -> Scalar:
-    """Sums over all excerpts, and over all presences up to 12 concepts. Beyond, it draws them."""
+    """Sums over all excerpts, and over all presences up to 12 concepts. Beyond, it draws them.
+
+        sum_z P(z) output_loss(z) + sum_c sum_s p(s | c) sigmoid(alpha_c . s) cost(s, c)
+
+    Given the text, each z_c is independent, and 1 with the probability q_c. `key` and `samples`
+    serve only the draws.
+
+    >>> exact(key, found, cost, lambda z: -jax.nn.log_softmax(z @ delta)[..., label], samples=4)
+    """
     chex.assert_equal_shape([excerpts.log_prob, cost])
     q = losses.presence_probability(excerpts)
     expected_cost = expectation(excerpts, jax.nn.sigmoid(excerpts.presence_logit) * cost).sum()
@@ -46,7 +54,13 @@ def score_function(
     reinforce_weight: float,
     running_mean: Scalar,
 ) -> Scalar:
-    """Equation 7: (1 - r) grad L + r (L - b) grad log p(s), straight through the presences."""
+    """Equation 7: (1 - r) grad L + r (L - b) grad log p(s), straight through the presences.
+
+    L is the objective for one draw of the excerpts s and presences, and r is `reinforce_weight`.
+    The baseline b is the other samples' mean L, or `running_mean` if there is only one.
+
+    >>> score_function(key, found, cost, output_loss, 16, reinforce_weight=0.1, running_mean=0.0)
+    """
     chex.assert_equal_shape([excerpts.log_prob, cost])
     noise = sampling.uniform(key, 3, cost.shape[1], samples)
     drawn = draw_excerpts(excerpts, noise[0], noise[1])

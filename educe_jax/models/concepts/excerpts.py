@@ -21,7 +21,13 @@ _SHARPNESS = 20.0
 
 
 class WordScores(NamedTuple):
-    """All that EDUCE knows of a text's words (or a photo's regions)."""
+    """All that EDUCE knows of a text's words (or a photo's regions).
+
+    h is the encoder's state at a word, w the word's fixed vector, and the Greek letters are each
+    concept's weights.
+
+    >>> scores = WordScores(*jax.random.normal(key, (4, concepts, words)))
+    """
 
     start: PerWord  # gamma_start . h
     stop: PerWord  # gamma_stop . h
@@ -30,6 +36,11 @@ class WordScores(NamedTuple):
 
 
 class Excerpts(NamedTuple):
+    """Each excerpt s of the text x, for each concept c. As a vector, s is the mean of its words'.
+
+    >>> found.prob.sum(axis=(0, 2))  # 1 for each concept.
+    """
+
     log_prob: PerExcerpt  # log p(s | x, c)
     presence_logit: PerExcerpt  # alpha_c . s
     concept_logit: PerExcerpt  # theta_c . s
@@ -41,7 +52,17 @@ class Excerpts(NamedTuple):
 
 
 def excerpts(scores: WordScores, length: Int[Array, ""], shortest: int, longest: int) -> Excerpts:
-    """Scores all excerpts of `shortest` to `longest` words. A shorter text is its own excerpt."""
+    """Scores all excerpts of `shortest` to `longest` words. A shorter text is its own excerpt.
+
+    For the excerpt s of l words from word k, and a concept c (Equation 1 and the next):
+
+        p(s | x, c) = softmax_k(gamma_start . h_k) softmax_l(gamma_stop . h_(k + l - 1))
+        s = (w_k + ... + w_(k + l - 1)) / l
+
+    `length` is the number of words before the padding.
+
+    >>> found = excerpts(scores, length, shortest=3, longest=10)
+    """
     chex.assert_rank(list(scores), 2)
     chex.assert_equal_shape(list(scores))
     width = _widths(length, scores.start.shape[1], shortest, longest)
@@ -73,7 +94,7 @@ def follow_presence(excerpts: Excerpts, concepts: int) -> Excerpts:
 
 
 def expectation(excerpts: Excerpts, values: PerExcerpt) -> Float[Array, " concepts"]:
-    """The mean of `values` under each concept's distribution over excerpts."""
+    """sum_s p(s | x, c) values(s, c), for each concept c."""
     return (excerpts.prob * values).sum(axis=(0, 2))
 
 

@@ -19,22 +19,35 @@ OutputLoss = Callable[[Float[Array, "... concepts"]], Float[Array, "..."]]
 
 
 def presence_probability(excerpts: Excerpts) -> PerConcept:
-    """q_c = sum_s p(s | c) sigmoid(alpha_c . s): Equation 2 with the excerpt summed out."""
+    """q_c = sum_s p(s | c) sigmoid(alpha_c . s): Equation 2 with the excerpt summed out.
+
+    s is an excerpt's mean vector, and alpha_c the presence weights of concept c.
+
+    >>> presence_probability(found) > 0.5
+    """
     return expectation(excerpts, jax.nn.sigmoid(excerpts.presence_logit))
 
 
 def concept_loss(excerpts: Excerpts) -> PerExcerpt:
-    """-log p_theta(c | s), which Equation 4 charges where excerpt s makes concept c present."""
+    """-log p_theta(c | s), which Equation 4 charges where excerpt s makes concept c present.
+
+    p_theta(c | s) = softmax_c(theta_c . s) is the classifier that tells an excerpt's concept.
+
+    >>> cost = 0.1 * concept_loss(found)
+    """
     return -jax.nn.log_softmax(excerpts.concept_logit, axis=1)
 
 
 def excerpt_entropy(excerpts: Excerpts) -> Scalar:
-    """The entropy of p(s | c), averaged over concepts."""
+    """-sum_s p(s | c) log p(s | c), averaged over the concepts c.
+
+    >>> loss -= 0.1 * excerpt_entropy(found)
+    """
     return -expectation(excerpts, excerpts.log_prob).mean()
 
 
 def presence_entropy(excerpts: Excerpts) -> Scalar:
-    """The expected entropy of p(z_c | s), averaged over concepts."""
+    """sum_s p(s | c) H(sigmoid(alpha_c . s)) for the binary entropy H, averaged over concepts."""
     logit = excerpts.presence_logit
     return expectation(excerpts, jax.nn.softplus(logit) - logit * jax.nn.sigmoid(logit)).mean()
 

@@ -48,7 +48,7 @@ class Network(nn.Module):
 
 
 def output_logits(head: Params, z: Float[Array, "... concepts"]) -> Float[Array, "... labels"]:
-    """Step 3: the prediction, from the binary concepts alone."""
+    """Equation 3: logits = z delta + base, from the binary concepts z alone."""
     return jnp.matmul(z, head["output"], precision="highest") + head["base"]
 
 
@@ -66,7 +66,12 @@ def keep_concepts(params: Params, kept: list[int]) -> Params:
 
 
 def choose_concepts(excerpts: Excerpts, key: PRNGKeyArray | None = None) -> Concepts:
-    """Steps 1 and 2: the likeliest excerpts and presences, or, given a key, a draw."""
+    """Steps 1 and 2: the likeliest excerpts and presences, or, given a key, a draw.
+
+    s_c = argmax_s p(s | x, c), and z_c = 1 where sigmoid(alpha_c . s_c) > 1/2 (Equation 2).
+
+    >>> present, start, stop, _ = choose_concepts(found)
+    """
     if key is None:
         chosen, noise = by_concept(excerpts.log_prob).argmax(axis=1), jnp.zeros(())
     else:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from educe_jax.models.encoders.lstm import unroll
 from educe_jax.models.encoders.rcnn import Memory, rcnn_step
@@ -50,5 +50,8 @@ def choice_logits(
     return jax.lax.scan(step, start, (logits, dependence.drive, noise), unroll=unroll())[1]
 
 
-def log_prob(logits: PerWord, selected: Mask, mask: Mask) -> Scalar:
+def log_prob(
+    logits: Float[Array, "... words"], selected: Bool[Array, "... words"], mask: Mask
+) -> Float[Array, "..."]:
+    """log p(z) = sum_t z_t log sigmoid(l_t) + (1 - z_t) log sigmoid(-l_t), for logits l."""
     return jnp.sum(mask * jax.nn.log_sigmoid(jnp.where(selected, logits, -logits)), axis=-1)

@@ -36,9 +36,11 @@ class HardKuma(NamedTuple):
         return jnp.clip(_LOW + _SPAN * jnp.exp(jnp.log(inner) / self.a), 0, 1)
 
     def prob_zero(self) -> Values:
+        """P(gate = 0) = F(0.1 / 1.2), where F(k) = 1 - (1 - k^a)^b."""
         return 1 - self._survival(-_LOW / _SPAN)
 
     def prob_one(self) -> Values:
+        """P(gate = 1) = 1 - F(1.1 / 1.2)."""
         return self._survival((1 - _LOW) / _SPAN)
 
     def likeliest(self) -> Values:

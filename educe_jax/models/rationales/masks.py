@@ -20,7 +20,10 @@ def top_fraction(scores: PerWord, mask: Mask, rate: float) -> Mask:
 
 
 def shift_to_rate(logits: PerWord, mask: Mask, rate: float) -> PerWord:
-    """Adds the constant that makes `rate` of the words expected, which rules out a collapse."""
+    """Adds the constant that makes `rate` of the words expected, which rules out a collapse.
+
+    It solves mean_t sigmoid(logit_t + shift) = rate, by bisection.
+    """
     chex.assert_rank([logits, mask], 1)
 
     def surplus(shifted: PerWord) -> Scalar:
@@ -54,7 +57,7 @@ def moving_average(
     return sums(scores * inside) / jnp.maximum(sums(inside), 1)
 
 
-def transitions(selected: PerWord, mask: Mask) -> Scalar:
+def transitions(selected: Float[Array, "*samples words"], mask: Mask) -> Float[Array, "*samples"]:
     """sum |z_t - z_(t-1)|, or its expectation if given independent probabilities."""
     before, after = selected[..., :-1], selected[..., 1:]
     return jnp.sum((before + after - 2 * before * after) * mask[1:], axis=-1)

@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -39,3 +40,8 @@ def test_excerpts_are_a_distribution_within_the_text(length, seed, scale):
         row = max(stop - start - SHORTEST, 0)
         assert prob[row, concept, start] == prob[:, concept].max()
         assert present == (scores.presence[concept, start:stop].mean() > 0)
+
+
+def test_shapes_are_checked_in_the_tests():
+    with pytest.raises(TypeError, match="length"):
+        core.excerpts(core.WordScores(*np.zeros((4, 2, 5))), np.array([4, 4]), 1, 2)
