@@ -1,5 +1,7 @@
 """How many concepts are in use, and how distinct and stable they are."""
 
+import warnings
+
 import numpy as np
 from jaxtyping import Bool, Float
 
@@ -47,9 +49,9 @@ def a_posteriori_accuracy(encoded: Encoded, concepts: Concepts) -> float | None:
     vectors = encoded.excerpts(
         rows, concepts.start[rows, concept], concepts.stop[rows, concept]
     ).means()
-    classifier = LogisticRegression(fit_intercept=False, max_iter=1000).fit(
-        vectors[fitted], concept[fitted]
-    )
+    with warnings.catch_warnings(action="ignore"):  # Of having few excerpts for each concept.
+        classifier = LogisticRegression(fit_intercept=False, max_iter=1000)
+        classifier.fit(vectors[fitted], concept[fitted])
     return float(classifier.score(vectors[~fitted], concept[~fitted]))
 
 

@@ -1,5 +1,6 @@
 """Checks that the excerpts caused a prediction, rather than being picked to fit it."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -75,9 +76,9 @@ def recovery(
     if len(set(predicted[fitted])) < 2:
         return None
     whole = normalize(encoded.means())[fitted]
-    classifier = LogisticRegression(C=30, class_weight="balanced", max_iter=1000).fit(
-        whole, predicted[fitted]
-    )
+    with warnings.catch_warnings(action="ignore"):  # Of having few texts for each label.
+        classifier = LogisticRegression(C=30, class_weight="balanced", max_iter=1000)
+        classifier.fit(whole, predicted[fitted])
 
     def agrees(kept: Selected) -> np.ndarray:
         return (classifier.predict(normalize(encoded.keep(kept).means())) == predicted)[~fitted]

@@ -14,7 +14,7 @@ MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 # An English vocabulary has the letters of other scripts too, but hardly any of their words.
 _PIECES_OF_A_KNOWN_SCRIPT = 1_200
-_FOREIGN_PIECES_PER_WORD = 1.55  # English takes about 1.15 in an English vocabulary.
+_FOREIGN_PIECES_PER_WORD = 1.5  # English takes about 1.15 in an English vocabulary.
 _FOREIGN_SCRIPT_SHARE = 0.2
 
 

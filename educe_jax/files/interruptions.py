@@ -48,12 +48,11 @@ def postponed(numbers: Iterable[int] = (*ENDING, signal.SIGINT)) -> Iterator[Cal
     heeded = [
         number for number in numbers if signal.getsignal(number) not in (signal.SIG_IGN, None)
     ]
-    try:
-        with _handling(heeded if _may_handle() else [], lambda number, _: arrived.append(number)):
-            yield lambda: bool(arrived)
-    finally:
-        if arrived:
-            signal.raise_signal(arrived[0])
+    with _handling(heeded if _may_handle() else [], lambda number, _: arrived.append(number)):
+        yield lambda: bool(arrived)
+    # After an exception the program ends anyway, and in better order than a signal would leave.
+    if arrived:
+        signal.raise_signal(arrived[0])
 
 
 def _exit(number: int, _: Any) -> None:

@@ -151,6 +151,7 @@ def names_in(folder: Location) -> list[str]:
 def move(source: Location, target: Location, follow_link: bool = False) -> None:
     """Puts a complete file in the place of `target`, whose mode it takes."""
     if is_remote(target):
+        epath.Path(target).parent.mkdir(parents=True, exist_ok=True)
         epath.Path(source).copy(target, overwrite=True)  # An object appears all at once.
         epath.Path(source).unlink()
         return

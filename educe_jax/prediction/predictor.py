@@ -151,7 +151,7 @@ class Predictor:
 
     def compiled_copy(self) -> "Predictor":
         """Another predictor, which shares the parameters that are already on the device."""
-        self._device_params, self.weights, self.base  # noqa: B018  Fills them in.
+        self._device_params  # noqa: B018  Puts them there.
         return copy.copy(self)
 
     def warm_up(self) -> None:

@@ -118,7 +118,7 @@ def test_photos_train_and_predict_with_boxes(run, tmp_path):
         "--checkpoint_seconds=999",
         "--head_learning_rate=0.05",
     )
-    assert "receptive field" in (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "amid its surroundings" in (tmp_path / "run" / "report.html").read_text("utf-8")
     output = run(
         "predict", f"--model_dir={tmp_path / 'run/model'}", f"--input={tmp_path / 'photos/test'}"
     )

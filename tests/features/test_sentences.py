@@ -65,7 +65,7 @@ def test_another_architecture_is_refused(tmp_path):
     ("text", "is_foreign"),
     [
         ("my parcel arrived late and the box was wet", False),
-        ("die lieferung kam leider viel zu spät und der karton war nass", True),
+        ("die lieferung kam leider verspätet und die verpackung war völlig durchnässt", True),
         ("посылка пришла поздно", True),
     ],
 )

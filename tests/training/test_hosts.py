@@ -72,7 +72,7 @@ def test_two_processes_survive_preemption_and_a_kill(start_pair, tmp_path, predi
     assert int(read_until(leader, r"Resuming from step (\d+)")[1]) >= 8 * (done - 1)
     (status, _, errors), (other_status, output, other_errors) = map(planted.finish, (leader, other))
     assert status == other_status == 0, errors
-    assert "epoch" not in other_errors and "Accuracy" not in output
+    assert "epoch" not in other_errors and "The model is right" not in output
     assert len(assert_same_model(tmp_path, predictor)["devices"]) == 4
 
 

@@ -5,7 +5,7 @@ from jaxtyping import Float
 
 from educe_jax.errors import UserError
 
-Vectors = Float[np.ndarray, "excerpts dimension"]
+Vectors = Float[np.ndarray, "_excerpts dimension"]
 
 _SHARPNESS = 3.0
 

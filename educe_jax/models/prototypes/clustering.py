@@ -11,7 +11,7 @@ from scipy import sparse
 
 from educe_jax.models.interface import Params
 
-Vectors = Float[np.ndarray, "sentences dimension"]
+Vectors = Float[np.ndarray, "_rows dimension"]
 Leanings = Float[np.ndarray, "sentences labels"]  # After the link.
 
 _ROUNDS = 12

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float
 from educe_jax.models.encoders.lstm import unroll
 from educe_jax.models.encoders.rcnn import Memory, rcnn_step
 from educe_jax.models.interface import Scalar
-from educe_jax.models.rationales.masks import Mask, PerWord
+from educe_jax.models.rationales.masks import PerWord
 
 DEPENDENT_SIZE = 30
 # Logits fall by this much for each word selected ahead of the budget, and rise when behind it.
@@ -51,7 +51,9 @@ def choice_logits(
 
 
 def log_prob(
-    logits: Float[Array, "... words"], selected: Bool[Array, "... words"], mask: Mask
+    logits: Float[Array, "... words"],
+    selected: Bool[Array, "... words"],
+    mask: Bool[Array, "... words"],
 ) -> Float[Array, "..."]:
     """log p(z) = sum_t z_t log sigmoid(l_t) + (1 - z_t) log sigmoid(-l_t), for logits l."""
     return jnp.sum(mask * jax.nn.log_sigmoid(jnp.where(selected, logits, -logits)), axis=-1)
