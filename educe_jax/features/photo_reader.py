@@ -17,6 +17,7 @@ from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, Reader, TrainingInputs
 from educe_jax.features.regions import Backbone
 from educe_jax.features.vectors import NORM
+from educe_jax.files import hub
 from educe_jax.files.digests import digest
 from educe_jax.models.interface import Concepts
 
@@ -46,7 +47,8 @@ class PhotoReader(Reader):
         reader = cls(backbone, True, centre, np.array(NORM / (spread or 1), np.float32))
         hashes = {"train": digest(np.array([photos.photo_digest(p) for p in inputs]), targets)}
         settings = dataclasses.replace(settings, tune_vectors=False, min_excerpt=1, max_excerpt=1)
-        return TrainingInputs(reader, reader._encoded(features), settings, {}, hashes)
+        facts = {"vectors_revision": hub.revision(resolved(settings.backbone))}
+        return TrainingInputs(reader, reader._encoded(features), settings, facts, hashes)
 
     @classmethod
     def restore(cls, folder: Path, settings: Settings) -> Self:

@@ -80,7 +80,8 @@ class SentenceModel:
             config = json.loads(hub.fetch(name, "config.json").read_bytes())
             family = _family(name, config)
             spec = _spec(name, config, family)
-            found = safetensors.numpy.load_file(hub.fetch(name, "model.safetensors"))
+            shards = map(safetensors.numpy.load_file, hub.weight_files(name))
+            found = {key: tensor for shard in shards for key, tensor in shard.items()}
             tensors = _renamed(found, config["model_type"], spec.layers)
         except (KeyError, TypeError, json.JSONDecodeError, safetensors.SafetensorError) as error:
             raise UserError(f"{name} cannot be read as a sentence encoder: {error!r}.") from error

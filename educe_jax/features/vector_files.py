@@ -1,8 +1,11 @@
-"""Reads word vectors in the GloVe, fastText .vec and word2vec formats, gzipped or not."""
+"""Reads word vectors in the GloVe, fastText .vec and word2vec formats: plain, gzipped or zipped."""
 
 import codecs
+import contextlib
 import gzip
 import itertools
+import logging
+import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -14,6 +17,8 @@ from jaxtyping import Float
 from educe_jax.errors import UserError
 from educe_jax.features.tokens import normal_form
 
+logger = logging.getLogger(__name__)
+
 # Files list common words first. This many are kept for texts that come after training.
 MAX_OTHER_WORDS = 100_000
 
@@ -24,19 +29,53 @@ Entry = tuple[bytes, Callable[[], Vector]]
 
 def read_vectors(path: Path, wanted: Collection[str]) -> dict[str, Vector]:
     """The vectors of the `wanted` words and the file's first others, by normal form."""
-    name = path.name.lower()
-    entries = _binary_entries if name.removesuffix(".gz").endswith(".bin") else _text_entries
     try:
-        with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
-            vectors = _select(entries(file), wanted)  # type: ignore[arg-type]
+        with _opened(path) as (name, file):
+            entries = _binary_entries if name.endswith(".bin") else _text_entries
+            vectors = _select(entries(file), wanted)
         if not vectors:
             raise ValueError("it holds no vectors")
-    except (OSError, EOFError, ValueError, zlib.error) as error:
+    except (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile) as error:
         raise UserError(
             f"Cannot read word vectors from {path}: {error}. Expected GloVe or .vec text in UTF-8, "
-            "or binary word2vec named .bin; either may be gzipped and named .gz."
+            "or binary word2vec named .bin; either may be packed, and named .gz or .zip."
         ) from error
     return vectors
+
+
+def holder(path: Path) -> Path:
+    """The file on disk: for a path like glove.6B.zip/glove.6B.50d.txt, the archive."""
+    return next((p for p in path.parents if p.suffix.lower() == ".zip" and p.is_file()), path)
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """The unpacked content, and its name in lower case."""
+    name, on_disk = path.name.lower(), holder(path)
+    if on_disk.suffix.lower() != ".zip":
+        with (gzip.open if name.endswith(".gz") else open)(path, "rb") as file:
+            yield name.removesuffix(".gz"), file  # type: ignore[misc]
+        return
+    with zipfile.ZipFile(on_disk) as archive:
+        member = _member(archive, path.relative_to(on_disk).as_posix())
+        with archive.open(member) as file:
+            yield member.lower(), file
+
+
+def _member(archive: zipfile.ZipFile, asked: str) -> str:
+    """The one asked for, or else the largest, which has the longest vectors."""
+    sizes = {one.filename: one.file_size for one in archive.infolist() if not one.is_dir()}
+    if asked in sizes:
+        return asked
+    if asked != "." or not sizes:
+        raise ValueError(f"the archive holds {', '.join(sizes) or 'nothing'}")
+    largest = max(sizes, key=sizes.__getitem__)
+    if len(sizes) > 1:
+        logger.info(
+            "Reading %s, the largest of %s. For another, use --vectors=%s/NAME.",
+            *(largest, ", ".join(sizes), archive.filename),
+        )
+    return largest
 
 
 def _select(entries: Iterator[Entry], wanted: Collection[str]) -> dict[str, Vector]:

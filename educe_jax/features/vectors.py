@@ -5,7 +5,7 @@ import functools
 import hashlib
 import itertools
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  Lets NumPy hold the bfloat16 tables of some models.
@@ -17,14 +17,15 @@ from jaxtyping import Bool, Float
 from scipy import sparse
 
 from educe_jax.errors import UserError
-from educe_jax.features.vector_files import read_vectors
+from educe_jax.features import vector_files
 from educe_jax.files import hub
 
 # Tables are scaled to GloVe's typical length, so that one learning rate suits them all.
 NORM = 6.5
-_TABLE_FILE = "vectors.safetensors"
+_TABLE_FILE, _SPELLING_FILE = "vectors.safetensors", "spelling.json"
 _TABLE_NAMES = (
     "word_embeddings.weight",
+    "tok_embeddings.weight",
     "wte.weight",
     "embed_tokens.weight",
     "shared.weight",
@@ -37,10 +38,15 @@ Covered = Bool[np.ndarray, " words"]
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PieceVectors:
-    """A word's vector is the mean of its pieces' in a pretrained model's token table."""
+    """A word's vector is the mean of its pieces' in a pretrained model's token table.
+
+    Words come in lower case, but a cased table may know only "Paris" or "NASA". With
+    `tries_capitals`, a word is read in whichever spelling takes the fewest pieces.
+    """
 
     table: Table
     tokenizer: tokenizers.Tokenizer
+    tries_capitals: bool = False
 
     @property
     def dimension(self) -> int:
@@ -48,11 +54,10 @@ class PieceVectors:
 
     def lookup(self, words: Sequence[str]) -> tuple[Table, Covered]:
         """Each word's vector, and whether the table knows more of it than its letters."""
-        # The space marks the start of a word for byte-level tokenizers.
-        encoded = self.tokenizer.encode_batch_fast(
-            [" " + word for word in words], add_special_tokens=False
-        )
-        pieces = [[piece for piece in word.ids if piece not in self._special] for word in encoded]
+        spellings = (str, str.capitalize, str.upper) if self.tries_capitals else (str,)
+        tried = zip(*(self._pieces(map(spell, words)) for spell in spellings), strict=True)
+        encoded = [min(own, key=self._roughness) for own in tried]
+        pieces = [[piece for piece in word if piece not in self._special] for word in encoded]
         counts = np.array([len(word) for word in pieces])
         used, columns = np.unique(np.fromiter(itertools.chain(*pieces), int), return_inverse=True)
         weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(np.float32)
@@ -72,6 +77,15 @@ class PieceVectors:
     def save(self, folder: Path) -> None:
         (folder / _TABLE_FILE).write_bytes(safetensors.numpy.save({"table": self.table}))
         (folder / "tokenizer.json").write_bytes(self.tokenizer.to_str().encode())
+        (folder / _SPELLING_FILE).write_text(json.dumps({"tries_capitals": self.tries_capitals}))
+
+    def _pieces(self, words: Iterable[str]) -> list[list[int]]:
+        # The space marks the start of a word for byte-level tokenizers.
+        spaced = [" " + word for word in words]
+        return [w.ids for w in self.tokenizer.encode_batch_fast(spaced, add_special_tokens=False)]
+
+    def _roughness(self, pieces: list[int]) -> tuple[bool, int]:
+        return not self._special.isdisjoint(pieces), len(pieces)
 
     @functools.cached_property
     def _special(self) -> frozenset[int]:
@@ -111,22 +125,27 @@ class ListedVectors:
 WordVectors = PieceVectors | ListedVectors
 
 
-def load_vectors(source: str, training_words: Collection[str]) -> WordVectors:
+def load_vectors(
+    source: str, training_words: Collection[str], tries_capitals: bool = True
+) -> WordVectors:
     """Reads `--vectors`. Of a large file, keeps the training words and a capped number more."""
-    if Path(source).is_file():
-        vectors = read_vectors(Path(source), training_words)
+    if vector_files.holder(Path(source)).is_file():
+        vectors = vector_files.read_vectors(Path(source), training_words)
         return _listed(_scaled(np.stack(list(vectors.values()))), list(vectors))
-    if source.lower().endswith((".txt", ".vec", ".bin", ".gz")):
+    if source.lower().endswith((".txt", ".vec", ".bin", ".gz", ".zip")):
         raise UserError(f"--vectors: there is no file {source}.")
-    definition = hub.fetch(source, "tokenizer.json").read_bytes()
-    return _pieces(_scaled(_token_table(hub.fetch(source, "model.safetensors"))), definition)
+    tokenizer = _tokenizer(hub.fetch(source, "tokenizer.json"))
+    is_cased = tokenizer.encode("The").ids != tokenizer.encode("the").ids
+    return PieceVectors(_scaled(_token_table(source)), tokenizer, tries_capitals and is_cased)
 
 
 def restore_vectors(folder: Path) -> WordVectors:
     """The inverse of `save`."""
     table = safetensors.numpy.load_file(folder / _TABLE_FILE)["table"]
     if (folder / "tokenizer.json").exists():
-        return _pieces(table, (folder / "tokenizer.json").read_bytes())
+        note = folder / _SPELLING_FILE  # Format 1 has none.
+        spelling = json.loads(note.read_bytes()) if note.exists() else {}
+        return PieceVectors(table, _tokenizer(folder / "tokenizer.json"), **spelling)
     return _listed(table, json.loads((folder / "words.json").read_bytes()))
 
 
@@ -136,26 +155,27 @@ def spelling_vector(word: str, dimension: int) -> Float[np.ndarray, " dimension"
     return vector * NORM / np.linalg.norm(vector)
 
 
-def _token_table(path: Path) -> Table:
-    try:
-        with safetensors.safe_open(path, "numpy") as tensors:
-            for name in tensors.keys():  # noqa: SIM118  It is not a dict.
-                if name.endswith(_TABLE_NAMES):
-                    return tensors.get_tensor(name).astype(np.float32)
-    except safetensors.SafetensorError as error:
-        raise UserError(f"--vectors: {path} is damaged: {error}") from error
-    raise UserError(f"--vectors: {path} has no token table (a tensor named *{_TABLE_NAMES[0]}).")
+def _token_table(source: str) -> Table:
+    for path in hub.weight_files(source, _TABLE_NAMES):
+        try:
+            with safetensors.safe_open(path, "numpy") as tensors:
+                for name in tensors.keys():  # noqa: SIM118  It is not a dict.
+                    if name.endswith(_TABLE_NAMES):
+                        return tensors.get_tensor(name).astype(np.float32)
+        except safetensors.SafetensorError as error:
+            raise UserError(f"--vectors: {path} is damaged: {error}") from error
+    raise UserError(f"--vectors: {source} has no token table (a tensor named *{_TABLE_NAMES[0]}).")
 
 
 def _scaled(table: Table) -> Table:
     return (table * (NORM / (np.linalg.norm(table, axis=1).mean() or 1))).astype(np.float16)
 
 
-def _pieces(table: Table, definition: bytes) -> PieceVectors:
-    tokenizer = tokenizers.Tokenizer.from_buffer(definition)
+def _tokenizer(path: Path) -> tokenizers.Tokenizer:
+    tokenizer = tokenizers.Tokenizer.from_buffer(path.read_bytes())
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    return PieceVectors(table, tokenizer)
+    return tokenizer
 
 
 def _listed(table: Table, words: Sequence[str]) -> ListedVectors:

@@ -20,6 +20,7 @@ from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_o
 from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.tuning import TunedVectors, tune
 from educe_jax.features.vectors import WordVectors, load_vectors, restore_vectors
+from educe_jax.files import hub
 from educe_jax.files.digests import digest
 from educe_jax.tasks import Targets
 
@@ -59,14 +60,19 @@ class WordReader(TextReader):
         tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)
-        vectors = load_vectors(settings.vectors, set(indexed.vocabulary))
+        tries_capitals = not splits.is_as_first_released()
+        vectors = load_vectors(settings.vectors, set(indexed.vocabulary), tries_capitals)
         reader = cls(vectors, tokenizer, max_words)
         table, covered = reader._lookup(indexed.vocabulary)
         encoded = _encoded(table, indexed, settings.max_words or MAX_WORDS).shortened(max_words)
         warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
         if not encoded.lengths.any():
             raise UserError("The training texts hold no words.")
-        facts, hashes = {"vector_coverage": _coverage(indexed, covered)}, _hashes(encoded, targets)
+        facts = {
+            "vector_coverage": _coverage(indexed, covered),
+            "vectors_revision": hub.revision(settings.vectors),
+        }
+        hashes = _hashes(encoded, targets)
         scale = defaults.vector_scale(settings, len(inputs))
         if settings.tune_vectors:
             tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale)

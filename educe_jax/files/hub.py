@@ -1,5 +1,6 @@
 """Files of pretrained models, from a local folder or by Hugging Face name, as `name[@revision]`."""
 
+import json
 import re
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from huggingface_hub import constants, errors
 
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
+
+_WEIGHTS = "model.safetensors"
 
 
 def fetch(model: str, filename: str) -> Path:
@@ -27,6 +30,20 @@ def find(model: str, filename: str) -> Path | None:
     if not path and (note := _note_of_absence(model, filename)):
         note.touch()
     return path
+
+
+def weight_files(model: str, endings: tuple[str, ...] = ("",)) -> list[Path]:
+    """A model's safetensors file or, of its shards, those with a tensor whose name ends so."""
+    if whole := find(model, _WEIGHTS):
+        return [whole]
+    if not (index := find(model, f"{_WEIGHTS}.index.json")):
+        return [fetch(model, _WEIGHTS)]
+    try:
+        shard_of = json.loads(index.read_bytes())["weight_map"]
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"{index} is damaged: {error!r}.") from error
+    shards = {shard for tensor, shard in shard_of.items() if tensor.endswith(endings)}
+    return [fetch(model, shard) for shard in sorted(shards)]
 
 
 def revision(model: str) -> str | None:

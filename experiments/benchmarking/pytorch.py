@@ -16,17 +16,44 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _IMPOSSIBLE = -1e9
 
 
+class _Packed(nn.Module):
+    def __init__(self, dimension: int, size: int) -> None:
+        super().__init__()
+        self.both = nn.LSTM(dimension, size, batch_first=True, bidirectional=True)
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        packed = rnn.pack_padded_sequence(vectors, lengths.clamp(min=1), True, enforce_sorted=False)
+        return rnn.pad_packed_sequence(self.both(packed)[0], True, total_length=vectors.shape[1])[0]
+
+
+class _Padded(nn.Module):
+    """The backward LSTM reads each row reversed within its length, so it meets the padding last."""
+
+    def __init__(self, dimension: int, size: int) -> None:
+        super().__init__()
+        self.ahead, self.back = (nn.LSTM(dimension, size, batch_first=True) for _ in range(2))
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        batch, words = vectors.shape[:2]
+        at, length = torch.arange(words), lengths[:, None]
+        mirrored = torch.where(at < length, length - 1 - at, at)
+        order = (mirrored + words * torch.arange(batch)[:, None]).flatten().to(DEVICE)
+
+        def reverse(rows: Tensor) -> Tensor:
+            return rows.flatten(0, 1).index_select(0, order).view(batch, words, -1)
+
+        return torch.cat([self.ahead(vectors)[0], reverse(self.back(reverse(vectors))[0])], dim=2)
+
+
 class Educe(nn.Module):
-    """Unless `packed`, the backward pass reads the padding: fastest, but not quite right."""
+    """Both ways give the same numbers. Packed batches suit cuDNN, and padded ones a CPU."""
 
     def __init__(self, settings: Settings, dimension: int, labels: int, packed: bool) -> None:
         super().__init__()
         assert settings.concepts and settings.min_excerpt and settings.max_excerpt
-        self.packed, concepts = packed, settings.concepts
+        concepts = settings.concepts
         self.widths = torch.arange(settings.min_excerpt, settings.max_excerpt + 1, device=DEVICE)
-        self.encoder = nn.LSTM(
-            dimension, settings.hidden_size, batch_first=True, bidirectional=True
-        )
+        self.encoder = (_Packed if packed else _Padded)(dimension, settings.hidden_size)
         self.pointers = nn.Linear(2 * settings.hidden_size, 2 * concepts, bias=False)
         self.presence = nn.Linear(dimension, concepts, bias=False)
         self.concept = nn.Linear(dimension, concepts, bias=False)
@@ -34,7 +61,7 @@ class Educe(nn.Module):
 
     def forward(self, vectors: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each concept's presence, concept loss, excerpt log-probability and excerpt entropy."""
-        start, stop = self.pointers(self._encode(vectors, lengths)).float().mT.chunk(2, dim=1)
+        start, stop = self.pointers(self.encoder(vectors, lengths)).float().mT.chunk(2, dim=1)
         length = lengths.to(DEVICE, non_blocking=True).clamp(min=self.widths[0])[:, None, None]
         positions = torch.arange(vectors.shape[1], device=DEVICE)
         log_start = start.masked_fill(positions + self.widths[0] > length, _IMPOSSIBLE).log_softmax(
@@ -52,13 +79,6 @@ class Educe(nn.Module):
         log_prob = (log_start.gather(2, first) + log_stop.gather(2, choice))[..., 0]
         entropy = -(log_start.exp() * log_start).sum(2) - (log_stop.exp() * log_stop).sum(2)
         return presence, concept_loss, log_prob, entropy
-
-    def _encode(self, vectors: Tensor, lengths: Tensor) -> Tensor:
-        if not self.packed:
-            return self.encoder(vectors)[0]
-        packed = rnn.pack_padded_sequence(vectors, lengths.clamp(min=1), True, enforce_sorted=False)
-        states = self.encoder(packed)[0]
-        return rnn.pad_packed_sequence(states, True, total_length=vectors.shape[1])[0]
 
     def _choose(self, log_prob: Tensor) -> Tensor:
         gumbel = -torch.empty_like(log_prob).exponential_().log() if self.training else 0

@@ -12,15 +12,17 @@ from educe_jax.models.interface import Words
 from tests.experiments.record_pytorch import FILE, IDS, LENGTHS, TABLE, compute
 
 
-def computed():
+def computed(packed):
     pytest.importorskip("torch")
-    return compute()
+    return compute(packed)
 
 
 @pytest.mark.parametrize(
-    "peer", [lambda: json.loads(FILE.read_text()), computed], ids=["recorded", "live"]
+    "peer",
+    [lambda: json.loads(FILE.read_text()), lambda: computed(True), lambda: computed(False)],
+    ids=["recorded", "packed", "padded"],
 )
-def test_packed_pytorch_gives_our_probabilities(peer):
+def test_pytorch_gives_our_probabilities(peer):
     theirs = {name: np.float32(value).T for name, value in peer().items()}
     encoder = {
         name: {

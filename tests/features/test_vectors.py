@@ -1,4 +1,6 @@
 import gzip
+import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -68,6 +70,39 @@ def test_a_token_table_gives_every_word_a_vector_of_its_own(tmp_path):
     (saved := tmp_path / "saved").mkdir()
     vectors.save(saved)
     np.testing.assert_array_equal(restore_vectors(saved).lookup(words)[0], found)
+
+
+def test_a_zip_gives_its_largest_file_or_the_one_named(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "glove.6B.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("glove.6B.1d.txt", "the 1\n")
+        archive.writestr("glove.6B.2d.txt", GLOVE)
+    assert {w: v.tolist() for w, v in vector_files.read_vectors(path, set()).items()} == VECTORS
+    assert load_vectors(f"{path}/glove.6B.1d.txt", set()).table.tolist() == [[6.5]]
+    with pytest.raises(UserError, match=r"holds glove\.6B\.1d\.txt, glove\.6B\.2d\.txt"):
+        load_vectors(f"{path}/glove.6B.3d.txt", set())
+
+
+def cased_model(folder):
+    """In shards, of which only the table's is there, and named as ModernBERT names it."""
+    pieces = ["[UNK]", "[SEP]", "[CLS]", "the", "The", "par", "##is", "Paris", "NASA"]
+    vocabulary = {piece: index for index, piece in enumerate(pieces)}
+    tokenizers.BertWordPieceTokenizer(vocabulary, lowercase=False).save(f"{folder}/tokenizer.json")
+    name = "model.embeddings.tok_embeddings.weight"
+    shards = {"model.layers.0.attn.Wo.weight": "1.safetensors", name: "2.safetensors"}
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    safetensors.numpy.save_file({name: np.eye(9, dtype="f")}, folder / "2.safetensors")
+    return str(folder)
+
+
+def test_a_cased_table_is_read_in_the_spelling_that_it_knows(tmp_path):
+    vectors = load_vectors(cased_model(tmp_path), set())
+    words = ["the", "paris", "nasa"]
+    np.testing.assert_array_equal(vectors.lookup(words)[0], 6.5 * np.eye(9)[[3, 7, 8]])
+    (saved := tmp_path / "saved").mkdir()
+    vectors.save(saved)
+    np.testing.assert_array_equal(restore_vectors(saved).lookup(words)[0], vectors.lookup(words)[0])
+    (saved / "spelling.json").unlink()  # As in format 1, which must answer as it did.
+    assert restore_vectors(saved).lookup(["paris"])[0].nonzero()[1].tolist() == [5, 6]
 
 
 def test_poor_coverage_and_cut_texts_are_counted_aloud(tmp_path, caplog):

@@ -19,13 +19,13 @@ Place = Callable[[int], str]  # Says where the cell at an index stands, for mess
 
 SEPARATORS = ",;|#"
 
-_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++(?:\.\d*+)?|True|False"""
+_ITEM = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|-?\d++(?:\.\d*+)?(?:[eE][-+]?\d++)?|True|False"""
 _SPACED_LIST = re.compile(rf"\[[\s,]*(({_ITEM})[\s,]*)*+\]")  # As NumPy prints one.
 _BARE_LIST = re.compile(r"""\[([^\[\]{}"]*)\]""")
 _LIKE_JSON = re.compile(r"""\{\s*["'}]|\[\s*["'\[{]""")
 _FLAGS = {
-    **dict.fromkeys(("1", "true", "yes", "y", "x", "✓", "wahr", "ja"), True),
-    **dict.fromkeys(("0", "false", "no", "n", "", "none", "falsch", "nein"), False),
+    **dict.fromkeys(("true", "yes", "y", "x", "✓", "wahr", "ja"), True),
+    **dict.fromkeys(("false", "no", "n", "", "none", "falsch", "nein"), False),
 }
 # The keys under which an object holds its answer, beside such things as ids and times.
 _ANSWER_KEYS = (
@@ -43,7 +43,10 @@ class Column(NamedTuple):
 
 def flag(cell: Any) -> bool | None:
     """Whether a cell says yes or no. None if it says something else."""
-    return _FLAGS.get(re.sub(r"(?<=\d)\.0*$", "", fold(str(cell))))
+    word = fold(str(cell))
+    with contextlib.suppress(ValueError):
+        return {0.0: False, 1.0: True}.get(float(word))  # Such as 1.0, or NumPy's 1.000e+00.
+    return _FLAGS.get(word)
 
 
 def read(cells: Sequence[str], place: Place, separator: str | None = None) -> Column:

@@ -1,5 +1,6 @@
 import pytest
 
+from educe_jax.data.tables import cells
 from educe_jax.data.tables.labels import class_names, encode, require_plain_classes
 from educe_jax.errors import UserError
 
@@ -49,3 +50,8 @@ def test_lists_and_measurements_are_not_taken_for_classes(cells, flag):
 )
 def test_ordinary_classes_pass(cells):
     require_plain_classes(cells, str)
+
+
+@pytest.mark.parametrize("cell", ["[0, 1]", "[0. 1.]", "[0.e+00 1.e+00]", '["0e0", "1e0"]'])
+def test_one_hot_lists_in_any_spelling_of_the_numbers(cell):
+    assert cells.read([cell], str).rows == [["1"]]
