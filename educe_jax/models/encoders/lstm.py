@@ -2,11 +2,13 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from educe_jax.models.encoders.products import operand, outer_sum, product
 
 Drive = Float[Array, "words batch gates"]
+Gates = Float[Array, "batch gates"]
 Mask = Bool[Array, "words batch"]
 Recurrent = Float[Array, "hidden gates"]
 States = Float[Array, "words batch hidden"]
@@ -26,38 +28,36 @@ def lstm(drive: Drive, mask: Mask, recurrent: Recurrent) -> States:
     return _forward(drive, mask, recurrent)[0]
 
 
-def _gates(total: Float[Array, "batch gates"]) -> tuple[Array, Array, Array, Array]:
-    entry, forget, candidate, output = jnp.split(total, 4, axis=-1)
-    return _sigmoid(entry), _sigmoid(forget), jnp.tanh(candidate), _sigmoid(output)
-
-
-def _sigmoid(x: Array) -> Array:
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5  # XLA's tanh is cheaper than its exp and a division.
+def _activated(total: Gates) -> Gates:
+    """One tanh serves all four gates, as sigmoid(x) = (tanh(x / 2) + 1) / 2."""
+    scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], total.dtype), total.shape[-1] // 4)
+    # The barrier stops XLA from computing it again for each reader.
+    return jax.lax.optimization_barrier(scale * jnp.tanh(scale * total) + (1 - scale))
 
 
 def _forward(drive: Drive, mask: Mask, recurrent: Recurrent) -> tuple[States, tuple]:
     def step(carry: tuple, inputs: tuple) -> tuple[tuple, tuple]:
         (hidden, cell), (driven, keep) = carry, inputs
         total = driven + product(hidden, weights, drive.dtype)
-        entry, forget, candidate, output = _gates(total)
+        # Saved apart, since XLA is slow to slice them in the backward loop.
+        entry, forget, candidate, output = gates = jnp.split(_activated(total), 4, axis=-1)
         new_cell = keep * (forget * cell + entry * candidate)
-        new_hidden = output * jnp.tanh(new_cell)
-        return (new_hidden, new_cell), (new_hidden, cell, total)
+        squashed = jax.lax.optimization_barrier(jnp.tanh(new_cell))
+        return (output * squashed, new_cell), (output * squashed, cell, squashed, *gates)
 
     keep, weights = mask[..., None].astype(drive.dtype), operand(recurrent)
     zeros = jnp.zeros((drive.shape[1], len(recurrent)), drive.dtype)
-    _, (states, cells, totals) = jax.lax.scan(step, (zeros, zeros), (drive, keep), unroll=unroll())
-    return states, (states, cells, totals, keep, recurrent)
+    _, (states, *saved) = jax.lax.scan(step, (zeros, zeros), (drive, keep), unroll=unroll())
+    return states, (states, recurrent, keep, *saved)
 
 
 def _backward(saved: tuple, d_states: States) -> tuple[Drive, None, Recurrent]:
-    states, cells, totals, keeps, recurrent = saved
+    states, recurrent, *by_word = saved
     transposed = operand(recurrent.T)
 
     def step(carry: tuple, inputs: tuple) -> tuple[tuple, Array]:
-        (d_hidden, d_cell), (d_state, cell, total, keep) = carry, inputs
-        entry, forget, candidate, output = _gates(total)
-        squashed = jnp.tanh(keep * (forget * cell + entry * candidate))
+        d_hidden, d_cell = carry
+        d_state, keep, cell, squashed, entry, forget, candidate, output = inputs
         d_hidden += d_state
         d_cell = keep * (d_cell + d_hidden * output * (1 - squashed**2))
         d_total = jnp.concatenate(
@@ -72,7 +72,7 @@ def _backward(saved: tuple, d_states: States) -> tuple[Drive, None, Recurrent]:
         return (product(d_total, transposed, d_total.dtype), d_cell * forget), d_total
 
     zeros = jnp.zeros_like(states[0])
-    inputs = (d_states, cells, totals, keeps)
+    inputs = (d_states, *by_word)
     _, d_totals = jax.lax.scan(step, (zeros, zeros), inputs, reverse=True, unroll=unroll())
     previous = jnp.concatenate([zeros[None], states[:-1]]).reshape(-1, len(recurrent))
     return d_totals, None, outer_sum(previous, d_totals.reshape(len(previous), -1))
