@@ -19,6 +19,7 @@ ConceptOf = Int[np.ndarray, " sentences"]  # -1 for none.
 _SENTENCES_AT_ONCE = 8_192
 _RARITY_SHIFT = 0.5
 _FEW_SENTENCES = 6
+_READ_PER_CONCEPT = 400
 _TRUSTED_ROWS = 200  # With so many rows, their errors count half.
 
 
@@ -104,3 +105,13 @@ class Split:
             expected = (expected**2 + 1e-9) / (expected**2 + 1e-9).sum(1, keepdims=True)
         present = output.presence(concept_of, self.texts, count)
         return output.fit(self.task, present, self.texts, expected)
+
+    def effects(self, head: Params) -> Float[np.ndarray, "concepts labels"]:
+        """The output weights, less what they add to every class alike, which changes nothing."""
+        return head["output"] - head["output"].mean(1, keepdims=True) * self.task.is_exclusive
+
+
+def sample_members(concept_of: ConceptOf, count: int) -> list[Int[np.ndarray, " _rows"]]:
+    """Some of each concept's sentences, at random."""
+    order = np.random.default_rng(0).permutation(len(concept_of))
+    return [order[concept_of[order] == concept][:_READ_PER_CONCEPT] for concept in range(count)]

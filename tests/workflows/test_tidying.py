@@ -1,0 +1,41 @@
+"""Which prototypes stay, on made-up sentences whose prototype is known."""
+
+import numpy as np
+
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.prototypes import output
+from educe_jax.tasks import TASKS
+from educe_jax.workflows.prototypes import tidying
+from educe_jax.workflows.prototypes.split import Split
+
+MAIN, BACKING, THANKS, COUNT = (0, 1), (2, 3), 4, 5
+PARAMS = {
+    "gate": {
+        "topic": np.eye(COUNT),
+        "gain": np.ones(COUNT),
+        "leaning": np.zeros((COUNT, 2)),
+        "bias": np.full(COUNT, -0.5),
+    },
+    "head": {"output": np.zeros((COUNT, 2))},
+}
+
+
+def split(seed):
+    """A backing sentence mostly repeats the main one, but is all that a few texts have to go on."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(2, size=3000)
+    texts = []
+    for label, draw in zip(labels, rng.random(len(labels)), strict=True):
+        texts.append([MAIN[label]] * int(draw > 0.03) + [BACKING[label]] * int(draw < 0.4))
+        texts[-1] += [THANKS] * int(rng.random() < 0.1)
+    lengths = np.array([len(text) for text in texts])
+    table = np.eye(COUNT + 1, COUNT + 2, -1, dtype=np.float16)
+    encoded = Encoded(table, np.concatenate(texts) + 1, lengths, lengths < 0)
+    known = output.Texts(lengths, np.eye(2)[labels], np.ones(len(labels)))
+    return Split(TASKS["classes"], encoded, known, np.zeros(2, "f"))
+
+
+def test_a_pleasantry_goes_but_a_concept_that_validation_needs_stays():
+    train = split(0)
+    owner = tidying.owners(train, split(1), ["Words."] * len(train.encoded.ids), PARAMS, 0, 0.12)
+    assert sorted(owner[:2]) == [0, 1] and sorted(owner[2:4]) == [2, 3] and owner[THANKS] == -1
