@@ -45,10 +45,11 @@ def json_records(path: Path, encoding: str) -> Iterator[tuple[int, dict[str, Any
     lines = decoding.read_lines(path, encoding)
     try:
         first = next((line for line in decoding.read_lines(path, encoding) if line.strip()), "")
-        is_whole = path.suffix.lower() == ".json" and not re.fullmatch(r"\s*\{.*\}\s*", first)
+        may_be_array = path.suffix.lower() == ".json" or bool(re.match(r"\s*\[\s*(\{|$)", first))
+        is_whole = may_be_array and not re.fullmatch(r"\s*\{.*\}\s*", first)
         for number, line in enumerate(["".join(lines)] if is_whole else lines, 1):
             content = decoder.decode(line) if line.strip() else []
-            if path.suffix.lower() == ".json" and isinstance(records := _array_in(content), list):
+            if may_be_array and isinstance(records := _array_in(content), list):
                 yield from ((at, _flat(path, at, one)) for at, one in enumerate(records, 1))
             elif line.strip():
                 yield number, _flat(path, number, content)

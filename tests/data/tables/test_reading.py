@@ -53,7 +53,8 @@ def test_rows_above_the_header_and_empty_rows_below_the_table(tmp_path, above):
 def test_typed_formats_read_like_csv(tmp_path):
     records = [{"id": name, "text": text or None} for name, text in ROWS]
     lines = "\n".join(map(json.dumps, records))
-    assert read(tmp_path / "a.jsonl", lines, ["id"]) == EXPECTED
+    for content in (lines, json.dumps(records), json.dumps(records, indent=1)):
+        assert read(tmp_path / "a.jsonl", content, ["id"]) == EXPECTED
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), tmp_path / "a.parquet")
     assert read(tmp_path / "a.parquet", ids=["id"]) == EXPECTED
 
