@@ -15,7 +15,6 @@ from educe_jax.data.tables.columns import fold
 from educe_jax.data.tables.labelled import Labelled
 from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, some
 from educe_jax.errors import UserError
-from educe_jax.tasks import TASKS
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +76,8 @@ def load_corpus(options: FileOptions) -> Corpus:
 
 def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[str]) -> Examples:
     """A labelled file, with its targets in the order of a model's `labels`."""
+    from educe_jax.tasks import TASKS  # It imports JAX, which only a model needs.
+
     marks = options.rationale_column
     if TASKS[task].has_labels:
         file = labelled.read(path, options, [options.label_column or "label"], marks)
@@ -102,7 +103,7 @@ def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...
     file, task, rows = _label_lists(file, options)
     labels = class_names(rows, path)
     examples = _examples(file, encode(rows, labels, file.place), options)
-    kind = "classes" if TASKS[task].is_exclusive else "labels, of which a row may have several"
+    kind = {"classes": "classes", "multilabel": "labels, of which a row may have several"}[task]
     logger.info("%s: %d rows, and %d %s: %s.", path, len(rows), len(labels), kind, some(labels))
     _report_conflicts(path, examples)
     return task, labels, examples

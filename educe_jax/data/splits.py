@@ -10,9 +10,8 @@ from jaxtyping import Int
 
 from educe_jax.data import copies
 from educe_jax.data.copies import Groups
-from educe_jax.data.examples import Examples
+from educe_jax.data.examples import Examples, Targets
 from educe_jax.errors import UserError
-from educe_jax.tasks import Targets
 
 logger = logging.getLogger(__name__)
 

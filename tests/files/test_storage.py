@@ -102,7 +102,10 @@ def test_a_signal_leaves_no_draft_behind(number, tmp_path):
     assert path.read_text() == "old"
 
 
-def test_a_postponed_signal_arrives_at_the_end():
+def test_a_postponed_signal_arrives_at_the_end(request):
+    # A shell starts a background job with this signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     steps = []
     with pytest.raises(KeyboardInterrupt), interruptions.postponed() as has_come:
         steps.append(has_come())
