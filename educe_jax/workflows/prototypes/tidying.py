@@ -17,6 +17,7 @@ PerConcept = Float[np.ndarray, " concepts"]
 _LEAST_WORTH = 2.0  # Nats of the training loss. A concept of no use earns about one by chance.
 _FILLER_WORTHS, _FILLER_ALONE, _COST_OF_DROPPING = (0.35, 0.15, 0.06), 0.3, 0.05
 _SAME_TOPIC, _SAME_EFFECT = 0.8, 0.8  # Cosines.
+_SAME_SIZE, _COST_OF_MERGING = 0.75, 0.05  # The smaller effect over the larger; validation errors.
 _LEAST_LETTERS = 0.5
 _NOT_A_LETTER = regex.compile(r"[^\p{L}\p{M}\p{Extended_Pictographic}]|\S*(?:://|=)\S*")
 
@@ -33,7 +34,16 @@ def owners(
     count = len(params["head"]["output"])
     prototype_of, held_out = (split.assign(params["gate"], count) for split in (train, validation))
     members = sample_members(prototype_of, count)
-    merged = _merged(train, prototype_of, members, seeded)
+
+    def errors(owner: Owners) -> float:
+        owned = np.append(owner, -1)
+        refitted = train.fit_output(owned[prototype_of], owner.max() + 1)
+        return validation.errors(refitted, owned[held_out])
+
+    # A sentence that defines a film says more than one that mentions it, and that may be needed.
+    merged = _merged(train, prototype_of, members, seeded, same_size=0)
+    if errors(merged) > errors(np.arange(count)) + _COST_OF_MERGING:
+        merged = _merged(train, prototype_of, members, seeded, _SAME_SIZE)
     concept_of = np.append(merged, -1)[prototype_of]
     head = train.fit_output(concept_of, count)
     present = output.presence(concept_of, train.texts, count)
@@ -44,11 +54,6 @@ def owners(
     useful = (worth >= min(_LEAST_WORTH, worth.mean() / 8)) & (size >= min_effect * typical)
     useful &= [_is_wording([sentences[row] for row in rows]) for rows in members]
 
-    def errors(owner: Owners) -> float:
-        owned = np.append(owner, -1)
-        refitted = train.fit_output(owned[prototype_of], owner.max() + 1)
-        return validation.errors(refitted, owned[held_out])
-
     # Sentences that back each other up each look like filler, so validation must agree.
     fullest = _numbered(useful, worth, seeded)[merged]
     most = errors(fullest) + _COST_OF_DROPPING
@@ -58,7 +63,7 @@ def owners(
 
 
 def _merged(
-    train: Split, prototype_of: ConceptOf, members: list[np.ndarray], seeded: int
+    train: Split, prototype_of: ConceptOf, members: list[np.ndarray], seeded: int, same_size: float
 ) -> Owners:
     """For each prototype, the first with much the same topic and effect."""
     count = len(members)
@@ -66,6 +71,8 @@ def _merged(
     topics = clustering.unit(np.array([train.vectors(rows).sum(0) for rows in members]))
     directions = clustering.unit(effects)
     alike = (topics @ topics.T > _SAME_TOPIC) & (directions @ directions.T > _SAME_EFFECT)
+    sizes = np.linalg.norm(effects, axis=1)
+    alike &= np.minimum.outer(sizes, sizes) >= same_size * np.maximum.outer(sizes, sizes)
     if train.task.is_exclusive:
         alike &= effects.argmax(1) == effects.argmax(1)[:, None]
     owner = np.arange(count)
