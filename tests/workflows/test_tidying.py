@@ -1,6 +1,7 @@
 """Which prototypes stay, on made-up sentences whose prototype is known."""
 
 import numpy as np
+import pytest
 
 from educe_jax.features.encoded import Encoded
 from educe_jax.models.prototypes import output
@@ -18,6 +19,7 @@ PARAMS = {
     },
     "head": {"output": np.zeros((COUNT, 2))},
 }
+TWIN_TOPICS = np.array([[4, 0, 1], [0, 4, 1], [4, 0, -1], [0, 4, -1]]) / 17**0.5
 
 
 def split(seed):
@@ -39,3 +41,28 @@ def test_a_pleasantry_goes_but_a_concept_that_validation_needs_stays():
     train = split(0)
     owner = tidying.owners(train, split(1), ["Words."] * len(train.encoded.ids), PARAMS, 0, 0.12)
     assert sorted(owner[:2]) == [0, 1] and sorted(owner[2:4]) == [2, 3] and owner[THANKS] == -1
+
+
+def twins(seed, trust):
+    """Prototypes 0 and 2 share one topic, and 1 and 3 another. The later are right at `trust`."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(2, size=2000)
+    later = 2 + np.where(rng.random(len(labels)) < trust, labels, 1 - labels)
+    sentences = np.stack([labels, later], axis=1)
+    kept = np.array([[1, 1], [1, 0], [0, 1]], bool)[rng.integers(3, size=len(labels))]
+    table = np.pad(TWIN_TOPICS, [(1, 0), (0, 2)]).astype(np.float16)
+    lengths = kept.sum(1)
+    encoded = Encoded(table, sentences[kept] + 1, lengths, lengths < 0)
+    known = output.Texts(lengths, np.eye(2)[labels], np.ones(len(labels)))
+    return Split(TASKS["classes"], encoded, known, np.zeros(2, "f"))
+
+
+@pytest.mark.parametrize(("trust", "concepts"), [(1, 2), (0.75, 4)])
+def test_concepts_of_one_topic_merge_unless_one_is_far_surer(trust, concepts):
+    train = twins(0, trust)
+    gate = {name: value[:4] for name, value in PARAMS["gate"].items()} | {"topic": TWIN_TOPICS}
+    params = {"gate": gate, "head": {"output": np.zeros((4, 2))}}
+    owner = tidying.owners(
+        train, twins(1, trust), ["Words."] * len(train.encoded.ids), params, 0, 0
+    )
+    assert set(owner) == set(range(concepts)) and owner[0] != owner[1]
