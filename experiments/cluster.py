@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 
 import jax
 
@@ -26,6 +27,11 @@ def join(options: ClusterOptions) -> None:
         )
     # The training loop handles SIGTERM itself.
     jax.config.update("jax_enable_preemption_service", False)
+    is_shared = "JAX_COMPILATION_CACHE_DIR" in os.environ
+    if (options.detect_cluster or options.processes > 1) and not is_shared:
+        # Only process 0 writes the cache. On a disk of its own it would skip compilations that
+        # the others make, which saves no time, and GPUs wait for each other to compile.
+        jax.config.update("jax_compilation_cache_dir", None)
     if options.detect_cluster:
         jax.distributed.initialize()
     elif options.coordinator:

@@ -23,7 +23,7 @@ from tqdm import tqdm
 from educe_jax.errors import require_unforked
 from educe_jax.features.sentence_cache import SentenceCache
 from educe_jax.features.sentence_models import SentenceModel, Spec
-from educe_jax.models.encoders import bert
+from educe_jax.models.encoders import bert, products
 
 Vectors = Float16[np.ndarray, "sentences dimension"]
 Pieces = list[int]
@@ -139,8 +139,7 @@ def quickest_precision() -> str:
     """bfloat16 where the hardware has it. Elsewhere it is several times slower than float32."""
     device = jax.local_devices()[0]
     if device.platform != "cpu":
-        is_old_gpu = str(getattr(device, "compute_capability", "")).startswith(("5.", "6.", "7."))
-        return "float32" if is_old_gpu else "bfloat16"
+        return "bfloat16" if products.has_bfloat16(device) else "float32"
     features = Path("/proc/cpuinfo")
     return "bfloat16" if features.exists() and "avx512_bf16" in features.read_text() else "float32"
 

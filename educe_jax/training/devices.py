@@ -7,18 +7,17 @@ import os
 import jax
 
 from educe_jax.errors import UserError
+from educe_jax.models.encoders import products
 
 logger = logging.getLogger(__name__)
 
 _NVIDIA_FILES = ("/dev/nvidia0", "/dev/nvidiactl")
-_FIRST_WITH_BFLOAT16 = 8  # NVIDIA's compute capability. The V100 has 7.0, and the T4 7.5.
 
 
 def precision(asked: str | None) -> str:
     """That of matrix products in training: as asked, or else the fastest that the device has."""
     device = jax.local_devices()[0]
-    generation = str(getattr(device, "compute_capability", "")).partition(".")[0]
-    has_bfloat16 = not (generation.isdigit() and int(generation) < _FIRST_WITH_BFLOAT16)
+    has_bfloat16 = products.has_bfloat16(device)
     if asked == "bfloat16" and not has_bfloat16:
         raise UserError(f"The {device.device_kind} has no bfloat16. Use --precision=float32.")
     return asked or ("bfloat16" if has_bfloat16 and device.platform != "cpu" else "float32")

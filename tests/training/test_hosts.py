@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from educe_jax.prediction import saved
+from experiments import cluster
 from tests import planted
 
 
@@ -92,3 +93,24 @@ def test_four_devices_match_one_and_resume_on_one(planted_files, tmp_path, predi
 def test_processes_with_different_data_all_stop(start_pair):
     for status, _, errors in map(planted.finish, start_pair("--max_train_examples=200")):
         assert status == 1 and re.search("disagree on: .*train", errors)
+
+
+def test_the_others_leave_while_the_leader_is_still_busy(start_pair):
+    """So a long evaluation or report meets no barrier's time limit."""
+    leader, other = start_pair()
+    read_until(leader, "Scoring ")
+    leader.send_signal(signal.SIGSTOP)
+    assert other.wait(timeout=60) == 0
+    leader.send_signal(signal.SIGCONT)
+    assert planted.finish(leader)[0] == 0
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_hosts_keep_compilations_only_in_a_folder_that_the_user_names(monkeypatch, is_named):
+    updates = {}
+    monkeypatch.setattr(jax.config, "update", updates.__setitem__)
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **__: None)
+    if not is_named:
+        monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR")
+    cluster.join(cluster.ClusterOptions(coordinator="127.0.0.1:1", processes=2))
+    assert updates.get("jax_compilation_cache_dir", "kept") == ("kept" if is_named else None)

@@ -1,5 +1,7 @@
 """Matrix products at the precision that the training step asks for."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -27,3 +29,9 @@ def outer_sum(inputs: Float[Array, "rows a"], gradient: Float[Array, "rows b"]) 
         # The bfloat16 kernel takes no transposed operand, so force a copy in the other order.
         transposed = jax.lax.optimization_barrier(transposed.ravel()).reshape(transposed.shape)
     return product(transposed, gradient, gradient.dtype)
+
+
+def has_bfloat16(device: Any) -> bool:
+    """NVIDIA's have it from compute capability 8. The V100 has 7.0, and the T4 7.5."""
+    generation = str(getattr(device, "compute_capability", "")).partition(".")[0]
+    return not (generation.isdigit() and int(generation) < 8)
