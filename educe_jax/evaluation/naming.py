@@ -91,7 +91,7 @@ def _best_lists(
     phrases: Sequence[str], vectors: Vectors, commonness: np.ndarray, topics: Vectors, own: int
 ) -> list[str]:
     """Lists of phrases with no word twice. The sum of their vectors stands in for a list's own."""
-    stems = [{word[:4] for word in words_of(phrase)} for phrase in phrases]
+    stems = [{*map(_stem, words_of(phrase))} for phrase in phrases]
     lists: list[str] = []
     for size in (4, 3, 2, 1):
         fitting = [
@@ -106,6 +106,11 @@ def _best_lists(
             best = np.argsort(-margins - commonness[fitting].mean(1))[: _LISTS if size > 2 else 3]
             lists += [", ".join(phrases[at] for at in fitting[i]) for i in best]
     return lists
+
+
+def _stem(word: str) -> str:
+    """Shorter outside the Latin script, where endings reach further into a word."""
+    return word[: 4 if word[0] < "\u0250" else 3]
 
 
 def _opening(excerpts: Sequence[str]) -> str:

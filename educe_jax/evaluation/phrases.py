@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from educe_jax.evaluation import function_words
+
 MAX_WORDS, MAX_CHARACTERS = 8, 64
 
 Key = tuple[str, ...]  # A phrase's words, in lower case.
@@ -26,29 +28,6 @@ _ASIDE = regex.compile(r"\([^()]{0,30}\)|\[[^\[\]]{0,30}\]|\S+(?:://|@)\S+|\b\p{
 _UNFIT = regex.compile(r"""[;:<>\[\]{}()|\\/#@*_=~^"“”\p{C}]|\.\.|--| - """)
 
 
-def _words(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
-
-# In English, these say nothing of a topic. In other languages, being everywhere rules them out.
-_FUNCTION_WORDS = _words(
-    """'s a about after again against all already also although am an and another any are as at be
-    because been before being between both but by ca can co com corp could did do does during each
-    either even ever for from had has have having he her here him his how however i i'd i'll i'm
-    i've if in inc into is it its just last let like ltd made make makes may me might much must my
-    n't next now of on once one only or other our out over own per please quite rather really said
-    same say says shall she should since so some something still such than that the their them then
-    there these they thing things this those though through time to until upon us ve via was way we
-    were what when where whether which while who whose why will with without wo would yet you you're
-    your"""
-)
-_JOINERS = _words("of my the a an your")  # The ones that may stand within a phrase.
-_OPENERS = _words(  # These cannot end one.
-    """no not too very more most less never new don't doesn't didn't isn't can't couldn't won't
-    hasn't haven't wasn't get got getting need want keep keeps come came"""
-)
-
-
 class _Use(NamedTuple):
     written: str
     opens: bool  # No word of content stands right before it,
@@ -59,13 +38,16 @@ def words_of(text: str) -> list[str]:
     return [word.lower().replace("’", "'") for word in _WORD.findall(text)]
 
 
-def is_content(word: str) -> bool:
-    return word not in _FUNCTION_WORDS and word not in _OPENERS
+def _function_words(excerpts: Sequence[Sequence[str]]) -> function_words.FunctionWords:
+    # In a script without spaces, a common character also begins words of content.
+    spaced = [[words_of(_NO_SPACES.sub(" ", text)) for text in own] for own in excerpts]
+    return function_words.find(spaced)
 
 
 def key_phrases(excerpts: Sequence[Sequence[str]]) -> list[dict[str, int]]:
     """For each concept, the phrases that are common in it and rare in the others, with counts."""
-    found = [[dict(_uses(_ASIDE.sub(" | ", text))) for text in own] for own in excerpts]
+    filler = _function_words(excerpts)
+    found = [[dict(_uses(_ASIDE.sub(" | ", text), filler)) for text in own] for own in excerpts]
     everywhere = collections.Counter(itertools.chain.from_iterable(itertools.chain(*found)))
     total, chosen = sum(map(len, found)), []
     for own in found:
@@ -91,7 +73,7 @@ def typical_sentences(excerpts: Sequence[Sequence[str]]) -> list[dict[str, float
     """
     words = [list(map(words_of, own)) for own in excerpts]
     pairs = collections.Counter(pair for own in words for w in own for pair in set(_pairs(w)))
-    typical = []
+    is_content, typical = _function_words(excerpts).is_content, []
     for texts, own in zip(excerpts, words, strict=True):
         counts = collections.Counter(word[:5] for some in own for word in set(some))
         least = max(2, len(own) / 30)
@@ -115,22 +97,24 @@ def _gain(count: int, excerpts: int, overall: int, total: int) -> float:
     return (count - 0.5) * math.log(count / excerpts / elsewhere)
 
 
-def _uses(text: str) -> Iterator[tuple[Key, _Use]]:
+def _uses(text: str, filler: function_words.FunctionWords) -> Iterator[tuple[Key, _Use]]:
     """Each run of a few words that no punctuation parts."""
     words, keys = list(_WORD.finditer(text)), words_of(text)
     parted = [
         True,
         *(bool(text[a.end() : b.start()].strip()) for a, b in itertools.pairwise(words)),
     ]
-    empty = [key in _FUNCTION_WORDS or key[0].isdigit() for key in keys]
+    empty = [key in filler.words or key[0].isdigit() for key in keys]
     parted, empty = [*parted, True], [*empty, True]
     for first in (at for at in range(len(keys)) if not empty[at]):
         is_unspaced = not keys[first].isascii() and bool(_NO_SPACES.match(keys[first]))
         for last in range(first, min(first + 3 + is_unspaced, len(keys))):
-            if last > first and (parted[last] or (empty[last] and keys[last] not in _JOINERS)):
+            if last > first and (
+                parted[last] or (empty[last] and keys[last] not in filler.joiners)
+            ):
                 break
             is_scrap = len(keys[last]) < 2 and (keys[last].isascii() or is_unspaced > last - first)
-            if not (is_scrap or empty[last] or keys[last] in _OPENERS):
+            if not (is_scrap or empty[last] or keys[last] in filler.openers):
                 opens = is_unspaced or parted[first] or empty[first - 1]
                 closes = is_unspaced or parted[last + 1] or empty[last + 1]
                 written = text[words[first].start() : words[last].end()]

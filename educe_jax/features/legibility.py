@@ -25,20 +25,21 @@ class Legibility:
     def knows_script(self, word: str) -> bool:
         return word[0].isalpha() and (word[0].isascii() or _script(word[0]) in self._scripts)
 
-    def warn_of_language(self, words: Sequence[str], encoder: str) -> None:
-        """Takes a sample of running words."""
+    def warn_of_language(self, words: Sequence[str], encoder: str) -> list[str]:
+        """Logs and returns the warning, if any, given a sample of running words."""
         words = [word for word in words if word[0].isalpha()]
         batch = self._tokenizer.encode_batch_fast(words, add_special_tokens=False)
         pieces = sum(map(len, batch)) / max(len(words), 1)
         strange = sum(not self.knows_script(word) for word in words) / max(len(words), 1)
         in_shreds = pieces > _FOREIGN_PIECES_PER_WORD and len(self._scripts) < 3
-        if in_shreds or strange > _FOREIGN_SCRIPT_SHARE:
-            logger.warning(
-                "%s does not seem to know the language of these texts, so the concepts will be "
-                "loose. For a language other than English, use --vectors=%s.",
-                encoder,
-                MULTILINGUAL,
-            )
+        if not in_shreds and strange <= _FOREIGN_SCRIPT_SHARE:
+            return []
+        warning = (
+            f"{encoder} does not seem to know the language of these texts, so the concepts will be "
+            f"loose. For a language other than English, use --vectors={MULTILINGUAL}."
+        )
+        logger.warning("%s", warning)
+        return [warning]
 
     @functools.cached_property
     def _scripts(self) -> set[str]:

@@ -71,7 +71,7 @@ class SentenceReader(TextReader):
         if not any(word[0].isalnum() or not word.isascii() for own in words for word in own):
             raise UserError("The training texts hold no words.")
         sample = itertools.chain(*words[:: len(words) // _SAMPLED_SENTENCES + 1])
-        Legibility(encoder.model.tokenizer).warn_of_language([*sample], settings.vectors)
+        doubts = Legibility(encoder.model.tokenizer).warn_of_language([*sample], settings.vectors)
         logger.info("Encoding %s sentences, and finding their leanings.", f"{len(words):,}")
         vectors = encoder.encode(cut.sentences)
         centre = vectors.mean(0, np.float32)
@@ -87,6 +87,7 @@ class SentenceReader(TextReader):
         warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
         facts = {
             "leanings": choice._asdict(),
+            "language_warnings": doubts,
             "vectors_revision": hub.revision(settings.vectors),
         }
         hashes = {

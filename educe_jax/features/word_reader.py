@@ -16,6 +16,7 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
+from educe_jax.features.legibility import MULTILINGUAL
 from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_of_cuts
 from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.tuning import TunedVectors, tune
@@ -68,8 +69,10 @@ class WordReader(TextReader):
         warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
         if not encoded.lengths.any():
             raise UserError("The training texts hold no words.")
+        coverage = _coverage(indexed, covered)
         facts = {
-            "vector_coverage": _coverage(indexed, covered),
+            "vector_coverage": coverage,
+            "language_warnings": _warn_of_coverage(coverage),
             "vectors_revision": hub.revision(settings.vectors),
         }
         hashes = _hashes(encoded, targets)
@@ -154,9 +157,14 @@ def _coverage(indexed: _Indexed, covered: np.ndarray) -> float:
     counts *= np.array([word[0].isalpha() for word in indexed.vocabulary], bool)
     coverage = float(counts[covered].sum() / max(counts.sum(), 1))
     logger.info("The vectors cover %.1f%% of the training words.", 100 * coverage)
-    if coverage < POOR_COVERAGE:
-        logger.warning(
-            "Vector coverage is poor. For a language other than English, try "
-            "--vectors=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2."
-        )
     return coverage
+
+
+def _warn_of_coverage(coverage: float) -> list[str]:
+    if coverage >= POOR_COVERAGE:
+        return []
+    warning = (
+        f"Vector coverage is poor. For a language other than English, try --vectors={MULTILINGUAL}."
+    )
+    logger.warning("%s", warning)
+    return [warning]

@@ -58,6 +58,7 @@ def correct(
         }
         run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
         kept = ["train_seconds", "best_epoch", "history"]
+        kept += {"language_warnings"} & earlier.keys()
         is_same_test = data.test_file == earlier["data"].get("test_file")
         kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
         facts = {name: earlier[name] for name in kept} | run | {"correction": correction}

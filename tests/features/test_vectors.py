@@ -112,3 +112,4 @@ def test_poor_coverage_and_cut_texts_are_counted_aloud(tmp_path, caplog):
     assert read.facts["vector_coverage"] == (199 + 600) / (4 * 199 + 600)
     assert read.encoded.lengths.tolist() == [4] * 199 + [512]
     assert "coverage is poor" in caplog.text and "1 of 200 training texts were cut" in caplog.text
+    assert "coverage is poor" in read.facts["language_warnings"][0]

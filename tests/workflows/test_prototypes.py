@@ -153,3 +153,25 @@ def test_key_phrases_are_whole_and_leave_out_bylines():
     assert (
         shortcuts.sign(oil * 2, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
     )
+
+
+def test_function_words_of_another_language_neither_begin_nor_end_a_phrase():
+    freedom = ["La libertad de prensa es el bien.", "El pueblo y la libertad de prensa."] * 5
+    cooking = ["El aceite es de oliva.", "La sopa y el pan."] * 5 + ["Un gato duerme."] * 9
+    found = phrases.key_phrases([freedom, cooking])[0]
+    assert "libertad de prensa" in found
+    ends = {word for phrase in found for word in phrases.words_of(phrase)[::2]}
+    assert ends == {"libertad", "prensa", "bien", "pueblo"}
+
+
+def test_the_verdict_names_the_encoder_for_another_language(run, tmp_path):
+    things = {
+        "post": "Die Lieferung kam verspätet",
+        "geld": "Meine Rechnung stimmt überhaupt nicht",
+    }
+    rows = [
+        f"{text} {'leider' * (n % 2)} {n}.,{key}" for key, text in things.items() for n in range(9)
+    ]
+    (tmp_path / "de.csv").write_text("\n".join(["text,label", *rows]), encoding="utf-8")
+    run("train", "--model=prototypes", f"--train_file={tmp_path}/de.csv", f"--workdir={tmp_path}/a")
+    assert "does not seem to know the language" in (tmp_path / "a/report.html").read_text("utf-8")
