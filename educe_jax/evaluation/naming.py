@@ -25,6 +25,7 @@ _TEMPERATURE = 0.05
 _COMMONNESS = 0.06  # The cosine that a phrase may lose for being e times as common.
 _LIKE_MOST = 0.42  # The cosine that a sentence needs with half of the excerpts, to name them.
 _LEANING = 0.25  # The cosine that a phrase of a mixed concept may lose for leaning its way.
+_NARROW = 0.6  # The mean cosine of two excerpts.
 _FLUENT = 0.6
 _SENTENCE_BONUS = 0.6  # Nats an excerpt, for each unit of fluency above _FLUENT.
 _SAME_MEANING = 0.9  # The cosine of two names.
@@ -42,12 +43,17 @@ def name(
     leaning, and it is named by words that lean so. The other rows are zero.
     """
 
+    sampled = [own[:_JUDGED_PER_CONCEPT] for own in excerpts]
+    encode = (
+        reader.vectors if _is_narrow(reader.embed([*itertools.chain(*sampled)])) else reader.embed
+    )
+
     def embed(groups: Sequence[Collection[str]]) -> list[Vectors]:
-        vectors = unit(reader.encoder.encode([*itertools.chain(*groups)]).astype(np.float32))
+        vectors = unit(encode([*itertools.chain(*groups)]).astype(np.float32))
         return np.split(vectors, np.cumsum([len(group) for group in groups])[:-1])
 
     phrases = key_phrases(excerpts)
-    judged = embed([own[:_JUDGED_PER_CONCEPT] for own in excerpts])
+    judged = embed(sampled)
     topics = unit(np.array([own.sum(0) for own in judged]))
     judged = [own if len(own) else 0 * topics[:1] for own in judged]  # A seed may have no excerpt.
     typical = typical_sentences(excerpts)
@@ -70,6 +76,12 @@ def name(
         bonuses.append(_SENTENCE_BONUS * (fluency - _FLUENT))
     chosen = _choose(embed(candidates), bonuses, judged)
     return _distinct([own[at] for own, at in zip(candidates, chosen, strict=True)]), keywords
+
+
+def _is_narrow(vectors: Vectors) -> bool:
+    """Whether any two are alike, as E5's are. Their cosines then say little until centred."""
+    total = unit(vectors.astype(np.float32)).sum(0)
+    return bool(total @ total > _NARROW * len(vectors) ** 2)
 
 
 def _leanings(phrases: Collection[str], reader: SentenceReader, tone: np.ndarray) -> np.ndarray:
