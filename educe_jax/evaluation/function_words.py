@@ -19,12 +19,12 @@ _ENGLISH = _words(
     """'s a about after again against all already also although am an and another any are as at be
     because been before being between both but by ca can co com corp could did do does during each
     either even ever for from had has have having he her here him his how however i i'd i'll i'm
-    i've if in inc into is it its just last let like ll ltd made make makes may me might much must my
-    n't next now of on once one only or other our out over own per please quite rather re really said
-    same say says shall she should since so some something still such than that the their them then
-    there these they thing things this those though through time to until upon us ve via was way we
-    were what when where whether which while who whose why will with without wo would yet you you're
-    your"""
+    i've if in inc into is it its just last let like ll ltd made make makes may me might much must
+    my n't next now of on once one only or other our out over own per please quite rather re really
+    said same say says shall she should since so some something still such than that the their them
+    then there these they thing things this those though through time to until upon us ve via was
+    way we were what when where whether which while who whose why will with without wo would yet
+    you you're your"""
 )
 _JOINERS = _words("of my the a an your")
 _OPENERS = _words(
