@@ -25,7 +25,7 @@ def print_summary(
     """The end of a run: its main concepts, the verdict, and what to type next."""
     console, breakdown = Console(), Breakdown(assessment)
     if assessment.predictor.has_concepts:
-        console.print(_concept_table(breakdown))
+        _print_concepts(console, breakdown)
     found = verdict.of(breakdown, metrics)
     sign, style = _TONES[found.tone]
     console.print(_text(f"\n{sign} {found.judgement}.", f"bold {style}"))
@@ -46,7 +46,7 @@ def print_evaluation(assessment: Assessment, scores: dict[str, Any]) -> None:
     """A saved model's figures on given rows, of which it may have seen some."""
     console, breakdown = Console(), Breakdown(assessment)
     if assessment.predictor.has_concepts:
-        console.print(_concept_table(breakdown))
+        _print_concepts(console, breakdown)
     table = _table("Figure", "Value")
     for name, value, _ in wording.research_figures(scores):
         table.add_row(name, value)
@@ -115,22 +115,24 @@ def _print_verdict(console: Console, found: verdict.Verdict, lines: Sequence[str
         console.print(_text(f"Warning: {warning}", "yellow"))
 
 
-def _concept_table(breakdown: Breakdown) -> Table:
+def _print_concepts(console: Console, breakdown: Breakdown) -> None:
+    """A list, since on 80 columns a table would break every name and excerpt into scraps."""
     assessment, ranked = breakdown.assessment, breakdown.ranked_concepts
     predictor, excerpts = assessment.predictor, samples.concept_excerpts(assessment, 1)
-    table = _table("Concept", "Found in", "Effect", *["Typical excerpt"] * any(excerpts))
-    if len(ranked) > _TOP_CONCEPTS:
-        table.caption = f"The {_TOP_CONCEPTS} most important of {len(ranked)} concepts."
+    title = f"The {_TOP_CONCEPTS} most important of {len(ranked)} concepts"
+    title = title if len(ranked) > _TOP_CONCEPTS else "Concepts, the most important first"
+    console.print(_text(f"\n{title}:", "bold"))
+    indent = len(str(len(predictor.concept_names) - 1)) + 1
     for concept in ranked[:_TOP_CONCEPTS]:
         ((label, size),) = breakdown.main_effects(concept, 1)
         effect = f"{predictor.labels[label]} {wording.effect(size, predictor.task.has_labels)}"
-        table.add_row(
-            _concept(concept, predictor.concept_names[concept]),
-            wording.percent(assessment.metrics["concepts"][concept]["frequency"]),
-            _text(effect),
-            *(_text(_shortened(excerpt)) for excerpt in excerpts[concept]),
-        )
-    return table
+        frequency = wording.percent(assessment.metrics["concepts"][concept]["frequency"])
+        number = _text(f"\n{concept:>{indent - 1}} ", _style(concept))
+        console.print(number + _text(predictor.concept_names[concept], "bold"))
+        console.print(_text(f"{' ' * indent}Found in {frequency}. Effect: {effect}."))
+        for excerpt in excerpts[concept]:
+            shown = _shortened(excerpt, max(console.width - indent - 2, 40))
+            console.print(_text(f"{' ' * indent}“{shown}”", "dim"))
 
 
 def _shortened(text: str, most: int = 90) -> str:

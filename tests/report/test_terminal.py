@@ -20,10 +20,22 @@ def test_summary(build, printed):
     terminal.print_summary(*build.news(), "my runs/a", True)
     out = printed()
     # Money's chance with "bank" and without: e^4 / (e^4 + 2) - 1/3 twice, and 0.705 - 0.042 once.
-    assert "1 bank 37.5% money +64 points" in out
+    assert "1 bank Found in 37.5%. Effect: money +64 points." in out
     assert "Do not rely on it" in out and "right on 62.5% of texts it has not seen" in out
     assert "Always guessing the commonest label is right on 50.0%" in out
     assert "experiments.predict --model_dir='my runs/a/model'" in out
+
+
+def test_on_80_columns_a_name_stays_whole_and_its_excerpt_takes_one_line(
+    build, capsys, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    name = "United Airlines, Delta Air Lines, pilots union, bankruptcy"
+    terminal.print_summary(*build.news(names=["a", name, "c"], suffix="s" * 99), "run", True)
+    lines = capsys.readouterr().out.splitlines()
+    figures, excerpt = lines[lines.index(f"1 {name}") + 1 :][:2]
+    assert figures.startswith("  Found in") and re.fullmatch("  “.+”", excerpt)
 
 
 @pytest.mark.parametrize("model", ["educe", "rationale", "baseline"])
