@@ -145,7 +145,9 @@ def notes(record: Record) -> list[str]:
         states = (f"{c} {'on' if record['concepts'][c]['present'] else 'off'}" for c in forced)
         said.append(f"What if: forced concept {', '.join(states)}.")
     if record.get("flips"):
-        said.append(f"To change the prediction, switch concept {', '.join(switches(record))}.")
+        names = (record["concepts"][concept]["name"] for concept in record["flips"])
+        steps = (f"{step} (“{name}”)" for step, name in zip(switches(record), names, strict=True))
+        said.append(f"To change the prediction, switch concept {', '.join(steps)}.")
     elif "flips" in record:
         said.append("No switching of concepts would change the prediction.")
     return said

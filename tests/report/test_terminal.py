@@ -55,7 +55,7 @@ def test_overlaps_are_legible_without_colour(build, printed):
         "the [1: bank [0: goal :1] today :0] "
         "Prediction: money (70.5%) "  # e^3 / (e^2 + e^3 + 1)
         "Concept Evidence money 0 goal goal today -1.00 1 bank bank goal +4.00 "
-        "base +0.00 total +3.00 To change the prediction, switch concept 1 off."
+        "base +0.00 total +3.00 To change the prediction, switch concept 1 off (“bank”)."
     )
 
 

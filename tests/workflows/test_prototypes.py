@@ -32,6 +32,12 @@ def present(record):
     return [concept for concept in record["concepts"] if concept["present"]]
 
 
+def test_a_sign_off_that_training_never_saw_gets_no_concept(model):
+    asides = ["Thanks, Sam", "Best regards, John Smith", "Sent from my iPhone", "Kind regards"]
+    assert not any(aside in text for aside in asides for text in TEXTS)
+    assert [present(record) for record in model.explain(asides)] == [[]] * len(asides)
+
+
 def test_the_twelve_problems_are_found_and_named(model, tickets_run):
     labels = np.repeat(["billing", "delivery", "account", "product"], 3)
     assert model.predict(PROBLEMS).tolist() == labels.tolist()

@@ -14,7 +14,7 @@ from educe_jax.models.interface import Params
 from educe_jax.models.prototypes import clustering
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.workflows.preparing import Prepared
-from educe_jax.workflows.prototypes import tidying
+from educe_jax.workflows.prototypes import silencing, tidying
 from educe_jax.workflows.prototypes.split import ConceptOf, Split, sample_members
 
 logger = logging.getLogger(__name__)
@@ -48,6 +48,7 @@ def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     aims = predictor.reader.vectors(names) * ~tones.any(1, keepdims=True)
     aims[: len(given)] = 0
     params = _towards_names(train, validation, gate, owner, aims, predictor.settings.topic_weight)
+    params = silencing.with_higher_bar(train, validation, params, len(given))
     concept_of = np.append(owner, -1)[train.assign(params["gate"], count)]
     leanings = _leanings(train, concept_of, kept, predictor.labels)
     places = shortcuts.places(train.encoded.lengths)

@@ -76,6 +76,11 @@ class Split:
             chosen[rows] = clustering.assign(gate, self.vectors(rows), self.leanings(rows))
         return np.where(chosen < concepts, chosen, -1)
 
+    def best_scores(self, gate: Params, rows: np.ndarray) -> Float[np.ndarray, " _rows"]:
+        parts = np.array_split(rows, len(rows) // _SENTENCES_AT_ONCE + 1)
+        scores = (clustering.scores_of(gate, self.vectors(at), self.leanings(at)) for at in parts)
+        return np.concatenate([part.max(1) for part in scores])
+
     def mean_leanings(self, concept_of: ConceptOf, count: int, shifted: bool = True) -> np.ndarray:
         members = clustering.members_of(concept_of, count)
         totals = members @ self.leanings(np.arange(len(concept_of)), shifted)
