@@ -207,7 +207,9 @@ def test_overwrite_resumes_the_same_run_unless_it_is_damaged(planted_files, unfi
     with caplog.at_level("INFO", "educe_jax"), pytest.raises(loop.Preempted):
         planted.train(planted_files, unfinished, stop_after(0), overwrite=True)
     assert "Resuming from step" in caplog.text
-    max((unfinished / "checkpoints").rglob("*/d/*"), key=lambda f: f.stat().st_size).unlink()
+    # Not a file of `ocdbt.process_0`, some of which are spare copies that no restore reads.
+    (merged,) = (unfinished / "checkpoints").glob("*/state/d/*")
+    merged.unlink()
     with pytest.raises(UserError, match="is damaged"):
         planted.train(planted_files, unfinished)
     assert planted.train(planted_files, unfinished, overwrite=True).metrics["accuracy"] == 1
