@@ -72,13 +72,14 @@ class Split:
     def assign(self, gate: Params, concepts: int) -> ConceptOf:
         """Each sentence's prototype. Those after the first `concepts` are for no concept."""
         chosen = np.full(len(self.encoded.ids), -1)
-        for rows in np.array_split(self.readable, len(self.readable) // _SENTENCES_AT_ONCE + 1):
+        for rows in _parts(self.readable):
             chosen[rows] = clustering.assign(gate, self.vectors(rows), self.leanings(rows))
         return np.where(chosen < concepts, chosen, -1)
 
     def best_scores(self, gate: Params, rows: np.ndarray) -> Float[np.ndarray, " _rows"]:
-        parts = np.array_split(rows, len(rows) // _SENTENCES_AT_ONCE + 1)
-        scores = (clustering.scores_of(gate, self.vectors(at), self.leanings(at)) for at in parts)
+        scores = (
+            clustering.scores_of(gate, self.vectors(at), self.leanings(at)) for at in _parts(rows)
+        )
         return np.concatenate([part.max(1) for part in scores])
 
     def mean_leanings(self, concept_of: ConceptOf, count: int, shifted: bool = True) -> np.ndarray:
@@ -120,3 +121,8 @@ def sample_members(concept_of: ConceptOf, count: int) -> list[Int[np.ndarray, " 
     """Some of each concept's sentences, at random."""
     order = np.random.default_rng(0).permutation(len(concept_of))
     return [order[concept_of[order] == concept][:_READ_PER_CONCEPT] for concept in range(count)]
+
+
+def _parts(rows: Int[np.ndarray, " _rows"]) -> list[Int[np.ndarray, " _rows"]]:
+    """Few enough at once that their scores for every prototype fit in memory."""
+    return np.array_split(rows, len(rows) // _SENTENCES_AT_ONCE + 1)
