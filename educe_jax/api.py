@@ -18,12 +18,12 @@ from educe_jax.evaluation import health, swaps
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
-from educe_jax.prediction import explanations, saved
+from educe_jax.prediction import explanations
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import notebook
 from educe_jax.tasks import Logits
 from educe_jax.training import loop
-from educe_jax.workflows import corrections, deployment, fitting, preparing
+from educe_jax.workflows import corrections, deployment, fitting, preparing, saved
 
 Concept = int | str  # An id or a name.
 

@@ -10,8 +10,8 @@ from educe_jax.data.tables import decoding, reading
 from educe_jax.errors import UserError
 from educe_jax.evaluation import swaps
 from educe_jax.files import storage
-from educe_jax.prediction import saved
 from educe_jax.report import terminal
+from educe_jax.workflows import saved
 from experiments import program
 
 

@@ -12,9 +12,8 @@ from educe_jax.config.options import Options, option
 from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation import reliability
-from educe_jax.prediction import saved
 from educe_jax.report import terminal
-from educe_jax.workflows import deployment
+from educe_jax.workflows import deployment, saved
 from experiments import program
 
 _USUAL_TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)

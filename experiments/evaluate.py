@@ -15,13 +15,13 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation import concepts
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import warn_of_cuts
-from educe_jax.features.sentence_encoder import SentenceEncoder
-from educe_jax.features.sentence_models import SentenceModel
+from educe_jax.features.sentences.encoder import SentenceEncoder
+from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.files import storage
-from educe_jax.prediction import review, saved
+from educe_jax.prediction import review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import terminal
-from educe_jax.workflows import corrections
+from educe_jax.workflows import corrections, saved
 from experiments import program
 
 logger = logging.getLogger("experiments.evaluate")

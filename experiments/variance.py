@@ -12,11 +12,11 @@ from educe_jax.config.options import Options, option
 from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation.variance import gradient_variance
+from educe_jax.features.batches import training_batches
 from educe_jax.files import storage
 from educe_jax.models.interface import Schedule
 from educe_jax.models.kinds import build_model
-from educe_jax.prediction import saved
-from educe_jax.workflows import fitting
+from educe_jax.workflows import saved
 from experiments import program
 
 _SAMPLES = (1, 4, 16)
@@ -55,7 +55,7 @@ def main(options: VarianceOptions, data: sources.DataOptions) -> None:
     encoded = predictor.reader.encode(corpus.validation.inputs)
     plain = dataclasses.replace(settings, dropout=0, word_dropout=0)
     targets = predictor.network_targets(corpus.validation.targets)
-    batches, rows = fitting.training_batches(encoded, targets, plain), []
+    batches, rows = training_batches(encoded, targets, plain), []
     for variant in _VARIANTS[settings.model]:
         changed, schedule = dataclasses.replace(plain, **variant), Schedule(_LAST_STEP + 1)
         model = build_model(changed, predictor.task, len(corpus.labels), schedule)

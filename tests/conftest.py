@@ -49,7 +49,7 @@ def planted_run(planted_files, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def predictor(planted_run):
-    from educe_jax.prediction import saved
+    from educe_jax.workflows import saved
 
     return saved.load(planted_run / "model")
 

@@ -8,6 +8,9 @@ from jaxtyping import Int
 from educe_jax.config.settings import Settings
 
 SELECTION_RATE = 0.2
+WORD_VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_ENCODER = "intfloat/e5-small-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WORDS_PER_BATCH = 16_384
 
 
@@ -27,6 +30,10 @@ def training(settings: Settings, shape: Shape) -> dict[str, int]:
     largest = 64 if shape.examples >= 5_000 else 32
     size = settings.batch_size or int(np.clip(_WORDS_PER_BATCH / shape.typical_length, 8, largest))
     return {"batch_size": size, "epochs": _epochs(shape.examples / size)}
+
+
+def sentence_encoder(language: str) -> str:
+    return ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER
 
 
 def vector_scale(settings: Settings, examples: int) -> float:

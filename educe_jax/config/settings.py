@@ -7,6 +7,10 @@ from educe_jax.errors import UserError
 
 MAX_CONCEPTS = 512
 MAX_WORDS = 16_384
+PROTOTYPE_ABLATIONS = (
+    *("no_clauses", "no_words", "no_order", "no_folds"),
+    *("no_view", "no_merging", "no_floors", "no_strength"),
+)
 # The settings of the shared loop and what follows it, which apply to every kind of model.
 TRAINING_SETTINGS = (
     *("epochs", "patience", "batch_size", "learning_rate", "head_learning_rate", "cosine_decay"),
@@ -29,9 +33,10 @@ class Settings(Options):
     )
 
     # Input
-    vectors: str = option(
-        "sentence-transformers/all-MiniLM-L6-v2",
-        "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors.",
+    vectors: str | None = option(
+        None,
+        "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors. "
+        "Unset: all-MiniLM-L6-v2; for prototypes, e5-small-v2, or a multilingual one.",
     )
     tune_vectors: bool = option(
         True, "Append to each word's vector its score for each label, from a linear model."
@@ -58,15 +63,18 @@ class Settings(Options):
 
     # EDUCE
     concepts: int | None = option(
-        None, "Number of concepts, C. Unset: chosen from the data.", low=1, high=MAX_CONCEPTS
+        None,
+        "Number of concepts; for prototypes, the most. Unset: chosen from the data.",
+        low=1,
+        high=MAX_CONCEPTS,
     )
     min_excerpt: int | None = option(None, "Words in the shortest excerpt.", low=1, high=64)
     max_excerpt: int | None = option(None, "Words in the longest excerpt.", low=1, high=64)
     intercept: bool = option(True, "Give the output layer a bias, shown as `base`.")
     ablation: str = option(
         "none",
-        "Drop the concept loss, or swap it for L1.",
-        choices=("none", "no_concept_loss", "l1"),
+        "EDUCE: drop the concept loss, or swap it for L1. Prototypes: leave out one step.",
+        choices=("none", "no_concept_loss", "l1", *PROTOTYPE_ABLATIONS),
     )
     estimator: str = option(
         "exact", "How gradients are found.", choices=("exact", "score_function")
@@ -98,10 +106,10 @@ class Settings(Options):
 
     # Prototypes
     topic_weight: float = option(
-        1.0, "How much a concept's keeping to one topic counts, against the score.", low=0
+        1.0, "Scales the share of clauses that count as too far from every topic.", low=0
     )
     min_effect: float = option(
-        0.12, "Drops a concept whose effect is under this share of the typical one.", low=0, high=1
+        0.12, "Drops a concept with under this share of a strong one's strength.", low=0, high=1
     )
 
     # Rationale models
@@ -188,5 +196,7 @@ class Settings(Options):
                 "--sparsity_weight is for --model=rationale or hardkuma, "
                 "and excludes --selection_rate."
             )
+        if self.ablation in PROTOTYPE_ABLATIONS and self.model != "prototypes":
+            raise UserError(f"--ablation={self.ablation} is for --model=prototypes.")
         if self.warmup + self.ramp > 1:
             raise UserError(f"--warmup ({self.warmup}) and --ramp ({self.ramp}) add up to over 1.")

@@ -22,7 +22,7 @@ from educe_jax.tasks import Logits, Targets, by_label
 logger = logging.getLogger(__name__)
 
 _MAX_KEYWORD_TEXTS = 20_000
-_NOTES = ("keywords", "leaning", "shortcut")
+_NOTES = ("keywords", "leaning", "shortcut", "topic", "examples")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

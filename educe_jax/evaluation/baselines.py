@@ -13,10 +13,10 @@ from educe_jax.data.examples import Corpus, Examples, example_weights
 from educe_jax.evaluation import linear, ngrams
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
+from educe_jax.features.encoded import unit
 from educe_jax.features.reader import TextReader
-from educe_jax.features.sentence_reader import SentenceReader
+from educe_jax.features.sentences.reader import EncoderReader
 from educe_jax.features.tokens import split_words
-from educe_jax.models.prototypes.clustering import unit
 from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Regression, Task
 
 logger = logging.getLogger(__name__)
@@ -87,8 +87,9 @@ def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str,
             linear.predict(ngrams.of(texts, len(train), reader.tokenizer.words), *known)
         )
     }
-    if isinstance(reader, SentenceReader):
-        found["probe"] = scores(linear.probe(unit(reader.text_vectors(texts)), *known))
+    if isinstance(reader, EncoderReader):
+        vectors = reader.pretrained(reader.encode(texts)).means()
+        found["probe"] = scores(linear.probe(unit(vectors), *known))
     return found
 
 

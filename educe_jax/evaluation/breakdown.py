@@ -57,7 +57,7 @@ class Breakdown:
             doubt = self._errors
             is_suspect = doubt > _FAR_OFF**2 * doubt.mean()
         else:
-            outputs = self.outputs * self.assessment.predictor.support(self.assessment.encoded)
+            outputs = self.outputs
             doubt, given = (
                 np.where(targets, 0, outputs).max(1),
                 np.where(targets, outputs, 0).max(1),
@@ -100,11 +100,13 @@ class Breakdown:
         predictor, decision = self.assessment.predictor, self.assessment.decision
         assert decision.concepts is not None
         effects = []
-        for present, weights in zip(decision.concepts.present.T, predictor.weights, strict=True):
-            logits = decision.logits[present] if present.any() else decision.logits + weights
-            logits = logits[:: len(logits) // _ROWS_PER_EFFECT + 1]
+        for amounts, weights in zip(decision.amounts.T, predictor.weights, strict=True):
+            rows = np.flatnonzero(amounts) if amounts.any() else np.arange(len(amounts))
+            rows = rows[:: len(rows) // _ROWS_PER_EFFECT + 1]
+            without = decision.logits[rows] - amounts[rows, None] * weights
+            logits = decision.logits[rows] if amounts.any() else without + weights
             link = predictor.task.link
-            effects.append((link(logits) - link(logits - weights)).mean(0))
+            effects.append((link(logits) - link(without)).mean(0))
         return np.array(effects)
 
     @functools.cached_property
@@ -128,13 +130,13 @@ class Breakdown:
         ]
 
     def patterns(self) -> list[dict[str, Any]]:
-        """Each set of concepts met, commonest first, with its prediction and share of mistakes."""
+        """Each set of concepts met, commonest first, with its mean answer and share of mistakes."""
         decision, rows_with = self.assessment.decision, collections.defaultdict(list)
         assert decision.concepts is not None
         for row, present in enumerate(decision.concepts.present):
             rows_with[present.tobytes()].append(row)
         groups = sorted(rows_with.values(), key=len, reverse=True)
-        firsts = decision.logits[[rows[0] for rows in groups]]
+        means = np.array([decision.logits[rows].mean(0) for rows in groups])
         return [
             {
                 "concepts": np.flatnonzero(decision.concepts.present[rows[0]]).tolist(),
@@ -143,7 +145,7 @@ class Breakdown:
                 "mistakes": self.mistakes[rows].mean(),
             }
             for rows, prediction in zip(
-                groups, self.assessment.predictor.predictions(firsts), strict=True
+                groups, self.assessment.predictor.predictions(means), strict=True
             )
         ]
 

@@ -1,5 +1,6 @@
 """Checks that the excerpts caused a prediction, rather than being picked to fit it."""
 
+import dataclasses
 import warnings
 from typing import Any
 
@@ -107,7 +108,7 @@ def transfer(
     places = hosts.offsets + rng.integers(hosts.lengths + 1)
     ids = np.insert(hosts.ids, np.repeat(places, excerpts.lengths), excerpts.ids)
     after = predictor.decide(
-        Encoded(encoded.table, ids, hosts.lengths + excerpts.lengths, hosts.cut)
+        dataclasses.replace(hosts, ids=ids, lengths=hosts.lengths + excerpts.lengths)
     ).concepts
     assert after is not None
     return float(after.present[np.arange(len(concept)), concept].mean())

@@ -14,7 +14,7 @@ from educe_jax.data.examples import Annotation, Examples
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import TextReader
 from educe_jax.models.interface import Decision
-from educe_jax.prediction.explanations import explain, selected_ranges
+from educe_jax.prediction.explanations import explain, places_of, selected_ranges
 from educe_jax.prediction.predictor import Predictor
 
 Ranges = Sequence[tuple[int, int]]
@@ -108,7 +108,7 @@ def against_marks(
     scores = {"texts": gold.marked_texts, "excerpts": gold.agreement(excerpts)}
     if predictor.kind.is_local:
         words = [
-            [(w["start"], w["end"]) for c in record["concepts"] for w in c.get("marked", ())]
+            [(w["start"], w["end"]) for own in places_of(record) for w in own.get("marked", ())]
             for record in explain(predictor, texts)
         ]
         scores["marked_words"] = gold.agreement(words)

@@ -1,13 +1,14 @@
 """Whether the concepts mean something: how many are really used, and how well their names fit."""
 
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from educe_jax.features.encoded import unit
 from educe_jax.features.reader import TextReader, concept_ranges
 from educe_jax.models.interface import Concepts
-from educe_jax.models.prototypes.clustering import unit
 from educe_jax.prediction.predictor import Predictor
 
 Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts dimension"]]
@@ -26,21 +27,41 @@ def name_fit(
     predictor: Predictor, texts: Sequence[str], found: Concepts, embed: Embed
 ) -> dict[str, float | None]:
     """On a fixed sample of the excerpts of present concepts, as `embed` sees them."""
-    assert isinstance(predictor.reader, TextReader)
-    rows, concept = (
-        np.random.default_rng(0).permutation(np.argwhere(found.present))[:MAX_EXCERPTS].T
-    )
-    sampled, reader = [texts[row] for row in rows], predictor.reader
-    ranges = concept_ranges(reader.spans(sampled), found.take(rows))
-    excerpts = [
-        " ".join(reader.tokenizer.clean(text[slice(*own[c])]).text.split())
-        for text, own, c in zip(sampled, ranges, concept, strict=True)
-    ]
+    excerpts, concept = _sampled_excerpts(predictor, texts, found)
     vectors = unit(embed([*predictor.concept_names, *excerpts]).astype(np.float32))
     names, excerpt_vectors = np.split(vectors, [len(predictor.concept_names)])
     weights = predictor.weights
     favours = (weights if predictor.task.has_labels else np.hstack([weights, -weights])).argmax(1)
     return fit_scores(excerpt_vectors @ names.T, concept, favours)
+
+
+def reader(
+    predictor: Predictor, texts: Sequence[str], found: Concepts, judge: Embed
+) -> float | None:
+    """How often an excerpt is nearest to the mean of its own concept's name and examples."""
+    excerpts, concept = _sampled_excerpts(predictor, texts, found)
+    shown = zip(predictor.concept_names, predictor.notes, strict=True)
+    groups = [[name, *note.get("examples", ())] for name, note in shown]
+    vectors = unit(judge([*itertools.chain(*groups), *excerpts]).astype(np.float32))
+    *described, met = np.split(vectors, np.cumsum([len(group) for group in groups]))
+    centres = unit(np.array([own.mean(0) for own in described]))
+    return float(np.mean((met @ centres.T).argmax(1) == concept)) if excerpts else None
+
+
+def _sampled_excerpts(
+    predictor: Predictor, texts: Sequence[str], found: Concepts
+) -> tuple[list[str], Int[np.ndarray, " excerpts"]]:
+    """A fixed sample of the excerpts of present concepts, and the concept of each."""
+    assert isinstance(predictor.reader, TextReader)
+    sample = np.random.default_rng(0).permutation(np.argwhere(found.present))[:MAX_EXCERPTS]
+    (rows, concept), clean = sample.T, predictor.reader.tokenizer.clean
+    sampled = [texts[row] for row in rows]
+    ranges = concept_ranges(predictor.reader.spans(sampled), found.take(rows))
+    excerpts = [
+        " ".join(clean(text[slice(*own[c])]).text.split())
+        for text, own, c in zip(sampled, ranges, concept, strict=True)
+    ]
+    return excerpts, concept
 
 
 def fit_scores(

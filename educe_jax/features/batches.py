@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from educe_jax.config.options import resolved
+from educe_jax.config.settings import Settings
+from educe_jax.data.examples import Targets, Weights, example_weights
 from educe_jax.features.encoded import Encoded
 
 MAX_BUCKETS = 3
@@ -109,6 +112,14 @@ class Batches:
         weights = real * self.weights[examples] * (examples.shape[1] / self.batch_size)
         targets = self.targets[examples].astype(np.float32)
         return Dispatch(ids, lengths, targets, weights.astype(np.float32), examples)
+
+
+def training_batches(
+    encoded: Encoded, targets: Targets, settings: Settings, given: Weights | None = None
+) -> Batches:
+    weights = example_weights(targets, settings.balance_classes, given)
+    sizes = resolved(settings.batch_size), settings.steps_per_dispatch
+    return Batches(encoded, targets, weights, *sizes, settings.seed, settings.word_dropout)
 
 
 def bucket_widths(lengths: Int[np.ndarray, " examples"]) -> list[int]:

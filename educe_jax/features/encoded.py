@@ -43,7 +43,7 @@ class Encoded:
         lengths = stop - start
         shift = self.offsets[rows] + start - (np.cumsum(lengths) - lengths)
         ids = self.ids[np.repeat(shift, lengths) + np.arange(lengths.sum())]
-        return Encoded(self.table, ids, lengths, self.cut[rows])
+        return dataclasses.replace(self, ids=ids, lengths=lengths, cut=self.cut[rows])
 
     def take(self, rows: Rows) -> "Encoded":
         return self.excerpts(rows, 0, self.lengths[rows])
@@ -58,7 +58,7 @@ class Encoded:
     def keep(self, kept: Bool[np.ndarray, " words"]) -> "Encoded":
         """The same texts with the other words deleted."""
         lengths = np.bincount(self.text_of_word()[kept], minlength=len(self))
-        return Encoded(self.table, self.ids[kept], lengths, self.cut)
+        return dataclasses.replace(self, ids=self.ids[kept], lengths=lengths)
 
     def means(self) -> Float[np.ndarray, "texts dimension"]:
         """The mean of each text's vectors; zero for an empty text."""
@@ -66,3 +66,7 @@ class Encoded:
         bounds = np.r_[self.offsets, len(self.ids)]
         shares = sparse.csr_array((weights, self.ids, bounds), (len(self), len(self.table)))
         return shares @ self.table.astype(np.float32)
+
+
+def unit(vectors: Float[np.ndarray, "rows dimension"]) -> Float[np.ndarray, "rows dimension"]:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)

@@ -104,5 +104,8 @@ def excerpts(text: str, ranges: Ranges) -> list[Place]:
 def warn_of_cuts(cut: int, total: int, split: str) -> None:
     if cut:
         logger.warning(
-            "%d of %d %s texts were cut at the length limit, --max_words.", cut, total, split
+            "%d of %d %s texts were cut at a length limit: --max_words, or the encoder's.",
+            cut,
+            total,
+            split,
         )

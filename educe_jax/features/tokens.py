@@ -13,15 +13,15 @@ from educe_jax.config.settings import Settings
 from educe_jax.features.normalising import Normalised, normalise
 
 # Scripts written without spaces: each character is a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED}]]"
 _PATTERN = r"{letter}+(?:['’][tT]\b)?|['’](?i:s|re|ve|ll|d|m)\b|{other}"
 # \X takes a whole emoji sequence. Format characters, such as a byte-order mark, are no words.
 _ANY_WORD = regex.compile(
     _PATTERN.format(letter=_LETTER, other=r"(?![\s\p{Cc}\p{Cf}\p{Cs}])\X"), regex.V1
 )
-_SPACED_WORD = regex.compile(rf"[{_UNSPACED}][{_UNSPACED}\p{{M}}]*|{_ANY_WORD.pattern}", regex.V1)
-_SPACED_OUT = regex.compile(rf"[{_UNSPACED}] [{_UNSPACED}]{{1,4}} [{_UNSPACED}]")
+_SPACED_WORD = regex.compile(rf"[{UNSPACED}][{UNSPACED}\p{{M}}]*|{_ANY_WORD.pattern}", regex.V1)
+_SPACED_OUT = regex.compile(rf"[{UNSPACED}] [{UNSPACED}]{{1,4}} [{UNSPACED}]")
 _TURKISH = re.compile("[ıİğĞşŞ]")
 _ASCII_WORD = re.compile(_PATTERN.format(letter=r"\w", other="[!-~]"), re.ASCII)  # 3 times as fast.
 

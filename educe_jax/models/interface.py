@@ -50,6 +50,14 @@ class Concepts(NamedTuple):
         return Concepts(*(part[rows] for part in self))
 
 
+class Reasons(NamedTuple):
+    """What each clause of some texts counts for, end to end."""
+
+    concept: Int[Any, " clauses"]  # -1 for none.
+    strength: Float[Any, " clauses"]
+    amount: Float[Any, " clauses"]  # What it adds to its concept's amount in its text.
+
+
 class Decision(NamedTuple):
     """A model's output with its grounds. On the host, `selected` has no padding."""
 
@@ -57,6 +65,8 @@ class Decision(NamedTuple):
     selected: Bool[Any, "..."] | None = None
     concepts: Concepts | None = None
     penalty: Float[Any, " batch"] | None = None  # What the selection adds to a rationale's cost.
+    amounts: Any = None  # On the host, what multiplies each concept's weights. EDUCE's are 0 or 1.
+    reasons: Reasons | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,28 +86,32 @@ class Schedule:
         return jnp.clip(passed / max(length * self.steps, 1), 0, 1)
 
 
-class Model(Protocol):
-    """Hashable and stateless; its methods are pure. Parameters under "head" learn faster."""
-
-    def init(
-        self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
-    ) -> tuple[Params, State]:
-        """New parameters, with the output bias at `base`, and what changes without a gradient."""
+class Objective(Protocol):
+    """What the training loop needs. Parameters under "head" learn faster."""
 
     def loss(
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
         """Takes one key per example. Every result is then averaged over the devices."""
 
+    @property
+    def settled_after(self) -> float:
+        """The share of training before which no epoch may be kept."""
+
+
+class Model(Objective, Protocol):
+    """Hashable and stateless; its methods are pure."""
+
+    def init(
+        self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
+    ) -> tuple[Params, State]:
+        """New parameters, with the output bias at `base`, and what changes without a gradient."""
+
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         """Predicts. Uses the keys only if the settings ask for sampling."""
 
     def validation_score(self, task_score: float, decision: Decision) -> float:
         """The criterion for keeping an epoch's parameters. Higher is better."""
-
-    @property
-    def settled_after(self) -> float:
-        """The share of training before which no epoch may be kept."""
 
 
 @runtime_checkable

@@ -15,8 +15,7 @@ from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.model import Educe
 from educe_jax.models.configs import Config
 from educe_jax.models.interface import Model, Schedule
-from educe_jax.models.prototypes.config import PrototypeConfig
-from educe_jax.models.prototypes.model import Prototypes
+from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.models.rationales.attention import Attention
 from educe_jax.models.rationales.config import AttentionConfig, HardKumaConfig, RationaleConfig
 from educe_jax.models.rationales.model import HardKumaRationale, Rationale
@@ -47,7 +46,7 @@ class Grounds(enum.Enum):
 class Kind:
     """Attributes:
     build: Takes a config, a task, the number of labels and a schedule. None for a kind that is
-        only measured for comparison, and leaves no model.
+        not one network.
     """
 
     title: str
@@ -56,26 +55,25 @@ class Kind:
     grounds: Grounds
     text_units: Units = Units.WORDS
     accepts_photos: bool = False
-    is_local: bool = False  # A sentence's concept depends on that sentence alone.
+    leaves_model: bool = True  # Rather than being only measured for comparison.
     calibrates: bool = False  # Unless --calibrate says otherwise.
+
+    @property
+    def is_local(self) -> bool:
+        """Whether an excerpt's concept depends on that excerpt alone."""
+        return self.text_units is Units.SENTENCES
 
 
 KINDS = {
     "educe": Kind("EDUCE", Educe, EduceConfig, Grounds.CONCEPTS, accepts_photos=True),
     "prototypes": Kind(
-        "Prototype",
-        Prototypes,
-        PrototypeConfig,
-        Grounds.CONCEPTS,
-        Units.SENTENCES,
-        is_local=True,
-        calibrates=True,
+        "Prototype", None, PrototypeConfig, Grounds.CONCEPTS, Units.SENTENCES, calibrates=True
     ),
     "baseline": Kind("Full-text", Baseline, BaselineConfig, Grounds.NOTHING),
     "rationale": Kind("Rationale", Rationale, RationaleConfig, Grounds.SPANS),
     "hardkuma": Kind("HardKuma rationale", HardKumaRationale, HardKumaConfig, Grounds.SPANS),
     "attention": Kind("Attention", Attention, AttentionConfig, Grounds.SPANS),
-    "svm": Kind("SVM", None, SvmConfig, Grounds.SPANS),
+    "svm": Kind("SVM", None, SvmConfig, Grounds.SPANS, leaves_model=False),
 }
 
 
@@ -104,7 +102,7 @@ def build_model(
 def resolve(settings: Settings, shape: defaults.Shape) -> Settings:
     """Fills in the unset settings that the model uses."""
     kind = kind_of(settings)
-    shared = defaults.training(settings, shape) if kind.build else {}
+    shared = defaults.training(settings, shape) if kind.leaves_model else {}
     suggested: dict[str, Any] = shared | kind.config.suggest(settings, shape)
     unset = {name: value for name, value in suggested.items() if getattr(settings, name) is None}
     return dataclasses.replace(settings, **unset)
@@ -114,7 +112,7 @@ def ignored_settings(settings: Settings) -> list[str]:
     """The settings that have no effect on this model, whatever their values."""
     kind = kind_of(settings)
     used = {"model", "seed", *kind.config.names()} - kind.config.of(settings).idle()
-    if kind.build:
+    if kind.leaves_model:
         used |= {*units_of(settings).value, *TRAINING_SETTINGS}
     return [field.name for field in dataclasses.fields(settings) if field.name not in used]
 

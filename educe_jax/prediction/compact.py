@@ -9,7 +9,7 @@ from educe_jax.prediction.explanations import Record
 
 MAX_BYTES = 1_900  # Leaves room below 2 kB for a row's id.
 _MOST_LABELS = 3
-_DROPPED = ("logits", "base")
+_DROPPED, _DROPPED_OF_A_CONCEPT = ("logits", "base"), ("present", "excerpts")
 
 
 def compact(record: Record) -> Record:
@@ -23,7 +23,7 @@ def compact(record: Record) -> Record:
     if "concepts" not in record:
         return short
     present = [
-        {key: value for key, value in concept.items() if key != "present"}
+        {key: value for key, value in concept.items() if key not in _DROPPED_OF_A_CONCEPT}
         | {"contribution": _main_effects(concept["contribution"], predicted)}
         for concept in record["concepts"]
         if concept["present"]

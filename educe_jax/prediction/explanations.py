@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import copy
 import functools
 import itertools
 import json
@@ -15,17 +14,16 @@ import orjson
 from jaxtyping import Bool
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Place, Ranges, TextReader, excerpts
+from educe_jax.features.reader import Ranges, TextReader, excerpts
 from educe_jax.models.concepts import flips
-from educe_jax.models.interface import Concepts, Decision
-from educe_jax.prediction import haste, marks, review
+from educe_jax.models.interface import Decision
+from educe_jax.prediction import review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Logits, by_label
 
 Record = dict[str, Any]
-_Templates = tuple[list[Record], list[Record]]
 
-_KNOWN_TEMPLATES = weakref.WeakKeyDictionary[Predictor, _Templates]()
+_ABSENT_ENTRIES = weakref.WeakKeyDictionary[Predictor, list[Record]]()
 # Bounds the memory of a call: flips and contributions take concepts x labels numbers an input.
 _NUMBERS_PER_CHUNK = 2_000_000
 _ESCAPE = "educe_jax.json"
@@ -48,6 +46,7 @@ class _Absent(dict[str, Any]):
 
 def chunk_size(predictor: Predictor) -> int:
     """How many inputs to explain at a time."""
+    # Few of a local model's concepts are present at once, and its encoder wants full batches.
     return 2048 if predictor.kind.is_local else _rows_at_once(predictor)
 
 
@@ -81,6 +80,16 @@ def to_json(record: Record) -> str:
     return json.dumps(record, separators=(",", ":"))
 
 
+def places_of(record: Record) -> list[Record]:
+    """The places that led to the prediction, each with its concept's id. A forced one has none."""
+    return record.get("spans") or [
+        place | {"id": concept["id"]}
+        for concept in record.get("concepts", ())
+        if concept["present"] and concept["id"] not in record.get("forced", ())
+        for place in concept.get("excerpts", [concept])
+    ]
+
+
 def selected_ranges(
     spans: Sequence[Ranges], encoded: Encoded, selected: Bool[np.ndarray, " words"]
 ) -> list[Ranges]:
@@ -99,14 +108,15 @@ def selected_ranges(
 def _explain_chunk(
     predictor: Predictor, inputs: Sequence[str], forced: dict[int, bool]
 ) -> list[Record]:
-    encoded = haste.encode(predictor, inputs)
-    decision = _force(predictor, predictor.decide(encoded), forced)
+    encoded = predictor.reader.encode(inputs)
+    found = predictor.decide(encoded)
+    decision = _force(predictor, found, forced)
     columns: dict[str, Any] = {"prediction": predictor.predictions(decision.logits)}
     if predictor.task.has_labels:
         columns["probabilities"] = by_label(predictor.labels, predictor.task.link(decision.logits))
     columns["logits"] = by_label(predictor.labels, decision.logits)
     if decision.concepts is not None:
-        columns |= _concept_columns(predictor, inputs, decision.logits, decision.concepts)
+        columns |= _concept_columns(predictor, inputs, encoded, decision, found)
     elif decision.selected is not None:
         assert isinstance(predictor.reader, TextReader)
         ranges = selected_ranges(predictor.reader.spans(inputs), encoded, decision.selected)
@@ -141,98 +151,61 @@ def _doubt_columns(
 
 
 def _force(predictor: Predictor, decision: Decision, forced: dict[int, bool]) -> Decision:
+    """A concept that is forced on keeps its amount, or has an amount of 1 if it was absent."""
     if not forced:
         return decision
-    assert decision.concepts is not None
-    present = decision.concepts.present.copy()
-    present[:, list(forced)] = list(forced.values())
-    return decision._replace(
-        logits=predictor.logits(present), concepts=decision.concepts._replace(present=present)
-    )
+    amounts, own = decision.amounts.astype(float), decision.amounts[:, list(forced)]
+    amounts[:, list(forced)] = np.where(own, own, 1) * list(forced.values())
+    return decision._replace(logits=predictor.logits(amounts), amounts=amounts)
 
 
 def _concept_columns(
-    predictor: Predictor, inputs: Sequence[str], logits: Logits, found: Concepts
+    predictor: Predictor,
+    inputs: Sequence[str],
+    encoded: Encoded,
+    decision: Decision,
+    unforced: Decision,
 ) -> dict[str, Any]:
+    places = predictor.places(inputs, encoded, unforced)
     columns = {
         "base": by_label(predictor.labels, predictor.base[None]) * len(inputs),
-        "concepts": list(_entries(predictor, inputs, found)),
-        "no_evidence": (~found.present.any(1)).tolist(),
+        "concepts": list(_entries(predictor, places, decision.amounts)),
+        "no_evidence": (~decision.amounts.any(1)).tolist(),
     }
     if predictor.task.has_labels:
-        columns["flips"] = _flips(predictor, logits, found.present)
+        columns["flips"] = _flips(predictor, decision.logits, decision.amounts)
     return columns
 
 
-def _templates(predictor: Predictor) -> _Templates:
-    """Each concept's entry when it is absent, and its contribution when it is present."""
-    nothing = dict.fromkeys(predictor.labels, 0.0)
-    nowhere = {} if predictor.settings.reads_photos else excerpts("", [(0, 0)])[0]
-    absent: list[Record] = [
-        _Absent(
-            id=concept,
-            name=name,
-            **{key: note[key] for key in note.keys() & {"leaning"}},
-            present=False,
-            **nowhere,
-            contribution=nothing,
-        )
-        for concept, (name, note) in enumerate(
-            zip(predictor.concept_names, predictor.notes, strict=True)
-        )
-    ]
-    return absent, by_label(predictor.labels, predictor.weights)
-
-
 def _entries(
-    predictor: Predictor, inputs: Sequence[str], found: Concepts
+    predictor: Predictor, places: list[dict[int, Record]], amounts: np.ndarray
 ) -> Iterator[list[Record]]:
-    if predictor not in _KNOWN_TEMPLATES:
-        _KNOWN_TEMPLATES[predictor] = _templates(predictor)
-    absent, weights = _KNOWN_TEMPLATES[predictor]
-    places = _places(predictor, inputs, found)
-    for present, own in zip(found.present, places, strict=True):
+    if predictor not in _ABSENT_ENTRIES:
+        concepts = range(len(predictor.weights))
+        _ABSENT_ENTRIES[predictor] = [_Absent(predictor.absent_entry(c)) for c in concepts]
+    absent = _ABSENT_ENTRIES[predictor]
+
+    @functools.cache
+    def presence(concept: int, amount: float) -> Record:
+        (contribution,) = by_label(predictor.labels, amount * predictor.weights[[concept]])
+        counted = {"amount": amount} if "amount" in absent[concept] else {}
+        return {"present": True, "contribution": contribution, **counted}
+
+    for row, own in zip(amounts, places, strict=True):
         entries = list(absent)
         for concept, place in own.items():
             entries[concept] = absent[concept] | place
-        for concept in np.flatnonzero(present).tolist():
-            entries[concept] = entries[concept] | {
-                "present": True,
-                "contribution": weights[concept],
-            }
+        for concept in np.flatnonzero(row).tolist():
+            entries[concept] = entries[concept] | presence(concept, float(row[concept]))
         yield entries
 
 
-def _places(predictor: Predictor, inputs: Sequence[str], found: Concepts) -> list[dict[int, Place]]:
-    """For each input, the place of each concept that looked anywhere."""
-    if not predictor.kind.is_local:
-        return [dict(enumerate(own)) for own in predictor.reader.places(inputs, found)]
-    assert isinstance(predictor.reader, TextReader)
-    spans, places = predictor.reader.spans(inputs), [dict[int, Place]() for _ in inputs]
-    rows, concepts = (index.tolist() for index in np.nonzero(found.stop > found.start))
-    own = [
-        excerpts(inputs[row], [spans[row][found.start[row, concept]]])[0]
-        for row, concept in zip(rows, concepts, strict=True)
-    ]
-    words = marks.marked_words(predictor, own, concepts)
-    for row, concept, place, marked in zip(rows, concepts, own, words, strict=True):
-        places[row][concept] = place | {"marked": marked}
-    return places
-
-
-def _flips(predictor: Predictor, logits: Logits, present: np.ndarray) -> flips.Flips:
-    """Found once for each set of concepts, since that alone decides them."""
-    keys = [row.tobytes() for row in present]
-    distinct, size = (
-        list({key: row for row, key in enumerate(keys)}.values()),
-        _rows_at_once(predictor),
-    )
-    found: flips.Flips = []
-    for rows in (distinct[start : start + size] for start in range(0, len(distinct), size)):
-        parts = logits[rows], present[rows], predictor.weights
+def _flips(predictor: Predictor, logits: Logits, amounts: np.ndarray) -> flips.Flips:
+    size, found = _rows_at_once(predictor), flips.Flips()
+    for rows in (slice(start, start + size) for start in range(0, len(logits), size)):
+        parts = logits[rows], amounts[rows], predictor.weights
         if predictor.task.is_exclusive:
             found += flips.flips_of_class(*parts)
         else:
             found += flips.flips_of_labels(*parts, predictor.thresholds)
-    known = {keys[row]: own for row, own in zip(distinct, found, strict=True)}
-    return [copy.copy(known[key]) for key in keys]
+    return found

@@ -4,17 +4,18 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float, Shaped
 
 from educe_jax.config.settings import MAX_WORDS, Settings
+from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Reader
-from educe_jax.models.interface import Decision, Model, Params
+from educe_jax.features.reader import Place, Reader, excerpts
+from educe_jax.models.interface import ConceptModel, Decision, Model, Params, Schedule
 from educe_jax.models.kinds import Grounds, Kind, build_model, kind_of
 from educe_jax.prediction import calibration, inference
 from educe_jax.prediction.calibration import Flags, PerExample
@@ -36,6 +37,8 @@ class Predictor:
     refitted_on: The fingerprint of the rows that last fitted the output layer. It is not saved.
     """
 
+    format_version: ClassVar[int] = 3  # Of its saved form.
+
     settings: Settings
     task_name: str
     labels: tuple[str, ...]
@@ -50,6 +53,20 @@ class Predictor:
     review: Review | None = None
     novelty: Novelty | None = None
     refitted_on: str = ""
+
+    @classmethod
+    def untrained(cls, settings: Settings, corpus: Corpus, reader: Reader) -> Self:
+        offset, scale = TASKS[corpus.task].units(corpus.train.targets)
+        return cls(settings, corpus.task, corpus.labels, reader, {}, offset, scale, 0 * scale)
+
+    def described(self) -> dict[str, Any]:
+        """A subclass's own fields, for model.json."""
+        return {}
+
+    @classmethod
+    def undescribed(cls, manifest: dict[str, Any]) -> dict[str, Any]:
+        """The inverse of `described`."""
+        return {}
 
     @property
     def task(self) -> Task:
@@ -90,11 +107,14 @@ class Predictor:
 
     @functools.cached_property
     def model(self) -> Model:
-        return build_model(self.settings, self.task, len(self.labels))
+        return self.network(Schedule())
+
+    def network(self, schedule: Schedule) -> Model:
+        return build_model(self.settings, self.task, len(self.labels), schedule)
 
     @functools.cached_property
     def weights(self) -> Float[np.ndarray, "concepts labels"]:
-        """What each present concept adds to each logit."""
+        """What an amount of 1 of each concept adds to each logit."""
         return _on_grid(self.params["head"]["output"] * self.scale, self.scale)
 
     @functools.cached_property
@@ -102,8 +122,8 @@ class Predictor:
         """The logits when no concept is present."""
         return _on_grid(self.offset + self.params["head"]["base"] * self.scale, self.scale)
 
-    def logits(self, present: Bool[np.ndarray, "examples concepts"]) -> Logits:
-        return self.base + present @ self.weights
+    def logits(self, amounts: Shaped[np.ndarray, "examples concepts"]) -> Logits:
+        return self.base + amounts @ self.weights
 
     def network_targets(self, targets: Targets) -> Targets:
         """Targets in the network's units. Labels have no units."""
@@ -115,7 +135,36 @@ class Predictor:
         decision = inference.decide(self.model, self._device_params, encoded, seed, narrowest)
         if decision.concepts is None:
             return decision._replace(logits=self.offset + decision.logits * self.scale)
-        return decision._replace(logits=self.logits(decision.concepts.present))
+        present = decision.concepts.present
+        return decision._replace(logits=self.logits(present), amounts=present)
+
+    def places(
+        self, inputs: Sequence[str], encoded: Encoded, decision: Decision
+    ) -> list[dict[int, Place]]:
+        """For each input, the place of each concept that looked anywhere."""
+        assert decision.concepts is not None
+        return [dict(enumerate(own)) for own in self.reader.places(inputs, decision.concepts)]
+
+    def absent_entry(self, concept: int) -> dict[str, Any]:
+        """A concept's entry in a record, where it has no place."""
+        note = self.notes[concept]
+        return {
+            "id": concept,
+            "name": self.concept_names[concept],
+            **{key: note[key] for key in note.keys() & {"leaning"}},
+            "present": False,
+            **({} if self.settings.reads_photos else excerpts("", [(0, 0)])[0]),
+            "contribution": dict.fromkeys(self.labels, 0.0),
+        }
+
+    def with_concepts(self, kept: list[int]) -> Params:
+        """The parameters of a model with only these concepts, which find what they found."""
+        assert isinstance(self.model, ConceptModel)
+        return self.model.keep_concepts(self.params, kept)
+
+    def with_owner(self, group: list[int]) -> Self:
+        """The first concept of the group takes the excerpts of all."""
+        raise UserError("Only the concepts of --model=prototypes can be merged.")
 
     def predictions(self, logits: Logits) -> list[Any]:
         """For each input a label, a list of labels, or values by column."""
@@ -125,22 +174,9 @@ class Predictor:
         assert isinstance(self.task, Labelling)
         return calibration.confidence(self.task, logits, self.thresholds)
 
-    def support(self, encoded: Encoded) -> Float[np.ndarray, "examples labels"]:
-        """How far the sentence that leans most towards each class does so; 1 for other models.
-
-        All texts with the same concepts have one confidence. This tells the clear ones among them
-        from those that only just got there.
-        """
-        if not (self.kind.is_local and self.task.is_exclusive):
-            return np.ones((len(encoded), len(self.labels)))
-        most = np.zeros((len(encoded), len(self.labels)))
-        leanings = encoded.table[encoded.ids, -len(self.labels) :].astype(float)
-        np.maximum.at(most, encoded.text_of_word(), self.task.link(leanings))
-        return most
-
     def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
         """What the confidence is multiplied by, to decide on review."""
-        return self.support(encoded)[np.arange(len(logits)), logits.argmax(1)]
+        return np.ones(len(logits))
 
     def unfamiliar(self, inputs: Sequence[str], encoded: Encoded) -> Flags:
         """Which inputs are unlike any training input."""

@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.explanations import Record, places_of
 
 # Dark enough for white numerals, and light enough for a black terminal. They repeat after ten.
 COLOURS = (
@@ -30,16 +30,10 @@ def present(record: Record) -> list[Record]:
     return [concept for concept in record.get("concepts", ()) if concept["present"]]
 
 
-def grounds(record: Record) -> list[Record]:
-    """The places that led to the prediction. A concept that was forced on has none."""
-    found = [c for c in present(record) if c["id"] not in record.get("forced", ())]
-    return record.get("spans", found)
-
-
 def pieces(text: str, record: Record) -> list[Piece]:
     """Joined, their texts are the text."""
-    marks = [(m["start"], m["end"], m.get("id")) for m in grounds(record) if "start" in m]
-    words = [(w["start"], w["end"]) for m in grounds(record) for w in m.get("marked", ())]
+    marks = [(m["start"], m["end"], m.get("id")) for m in places_of(record) if "start" in m]
+    words = [(w["start"], w["end"]) for m in places_of(record) for w in m.get("marked", ())]
     edges = sorted({0, len(text), *(edge for mark in marks + words for edge in mark[:2])})
     result = []
     for left, right in itertools.pairwise(edges):

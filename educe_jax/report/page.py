@@ -9,7 +9,7 @@ import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
-from educe_jax.features.photo_reader import PhotoReader
+from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import payload, samples, templating, thumbnails, verdict
 

@@ -12,7 +12,7 @@ from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction import explanations
 from educe_jax.prediction.explanations import Record
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import highlights, samples, thumbnails
+from educe_jax.report import samples, thumbnails
 
 MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.
@@ -77,7 +77,7 @@ def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:
             some, inputs, explanations.explain(predictor, inputs), strict=True
         ):
             item = _photo(text) if predictor.settings.reads_photos else _text(text)
-            item |= _answer(breakdown, row) | {"found": _found(record)}
+            item |= _answer(breakdown, row) | {"found": _found(record)} | _amounts(record)
             flags = {"wrong": int(breakdown.mistakes[row]), "suspect": rank.get(row)}
             flags |= {key: int(record.get(key, 0)) for key in ("truncated", "unfamiliar")}
             yield row, item | {key: value for key, value in flags.items() if value}
@@ -108,6 +108,12 @@ def _answer(breakdown: Breakdown, row: int) -> Item:
     }
 
 
+def _amounts(record: Record) -> Item:
+    """By concept, where they are other than 1."""
+    found = {c["id"]: c["amount"] for c in record.get("concepts", ()) if c.get("amount")}
+    return {"amounts": found} if found else {}
+
+
 def _found(record: Record) -> list[list[Any]]:
     """Each as its concept, then its range and those of its marked words, or else its box."""
     return [
@@ -121,5 +127,5 @@ def _found(record: Record) -> list[list[Any]]:
                 if end in part
             ),
         ]
-        for place in highlights.grounds(record)
+        for place in explanations.places_of(record)
     ]

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.features.encoded import Encoded, unit
 from educe_jax.features.reader import TextReader
 from educe_jax.features.tokens import split_words
-from educe_jax.models.prototypes.clustering import unit
 
 _CANDIDATE_EXCERPTS = 40
 
@@ -27,7 +27,7 @@ def rows_by_concept(assessment: Assessment, count: int) -> list[list[int]]:
         rows = order[present][:_CANDIDATE_EXCERPTS]
         own = encoded.excerpts(rows, found.start[rows, concept], found.stop[rows, concept])
         used, ids = np.unique(own.ids, return_inverse=True)
-        vectors = unit(type(own)(own.table[used], ids, own.lengths, own.cut).means())
+        vectors = unit(Encoded(own.table[used], ids, own.lengths, own.cut).means())
         chosen.append(rows[np.argsort(-vectors @ vectors.sum(0), kind="stable")][:count].tolist())
     return chosen
 

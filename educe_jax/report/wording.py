@@ -22,6 +22,11 @@ _FIGURES = {
     "effective_concepts": ("Effective concepts", "How many there would be, if all were as common."),
     "live_concepts": ("Live concepts", "Those that are neither very rare nor nearly always on."),
     "concepts_per_text": ("Concepts per input", "Fewer are easier to read."),
+    "reader": (
+        "Reader",
+        "How often another encoder, shown names and examples, sorts excerpts as the model does.",
+    ),
+    "aspects.recovery": ("Recovery", "The mean F1 of the concepts against people's marks."),
     "name_fit.own_name_nearest": (
         "Own name nearest",
         "The share of excerpts that are nearer to their own concept's name than to every other.",
@@ -121,7 +126,9 @@ def evidence(concept: Record, record: Record) -> str:
     """Where a present concept was found."""
     if concept["id"] in record.get("forced", ()):
         return "(forced on)"
-    return f"box {concept['box']}" if "box" in concept else concept["excerpt"]
+    if "box" in concept:
+        return f"box {concept['box']}"
+    return " | ".join(place["excerpt"] for place in concept.get("excerpts", [concept]))
 
 
 def switches(record: Record) -> list[str]:

@@ -72,14 +72,10 @@ class Checkpoints:
         hosts.on_leader(self._discard)
         return None
 
-    def _discard(self) -> None:
-        for name in filter(str.isdigit, storage.names_in(self.folder)):
-            (self.folder / name).rmtree()
-
-    def _restore(self, like: TrainState) -> tuple[TrainState, Params, Progress] | None:
+    def load(self) -> tuple[dict[str, np.ndarray], dict[str, Any]] | None:
+        """The latest checkpoint's arrays by name, and its progress."""
         if not self.folder.exists():
             return None
-        template = _by_name((like, like.params))
         try:
             with self._open() as checkpointer:
                 if checkpointer.latest is None:
@@ -94,6 +90,17 @@ class Checkpoints:
         require_readable(
             record.pop("format_version"), FORMAT_VERSION, f"The checkpoint in {self.folder}"
         )
+        return tree, record
+
+    def _discard(self) -> None:
+        for name in filter(str.isdigit, storage.names_in(self.folder)):
+            (self.folder / name).rmtree()
+
+    def _restore(self, like: TrainState) -> tuple[TrainState, Params, Progress] | None:
+        template = _by_name((like, like.params))
+        if (loaded := self.load()) is None:
+            return None
+        tree, record = loaded
         if jax.tree.map(np.shape, tree) != jax.tree.map(np.shape, template):
             raise UserError(
                 f"The checkpoint in {self.folder} is of another model. "

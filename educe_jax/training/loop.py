@@ -17,7 +17,7 @@ from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.batches import Batches
 from educe_jax.files import interruptions
-from educe_jax.models.interface import Metrics, Model, Params
+from educe_jax.models.interface import Metrics, Objective, Params
 from educe_jax.training import hosts, step
 from educe_jax.training.checkpoints import Checkpoints, Progress
 
@@ -44,10 +44,11 @@ class Hooks:
     stop_requested: Callable[[], bool] = lambda: False
     on_epoch: Callable[[dict[str, float]], None] = lambda record: None
     progress_bar: bool = False
+    log_level: int = logging.INFO  # Of each epoch's line.
 
 
 def train(
-    model: Model,
+    model: Objective,
     optimizer: optax.GradientTransformation,
     state: step.TrainState,
     batches: Batches,
@@ -136,7 +137,7 @@ class _Run:
             self.best, progress.best_epoch = params, progress.epoch
         progress.epoch, progress.dispatch, progress.sums = progress.epoch + 1, 0, {}
         shown = (f"{name} {value:.4g}" for name, value in record.items() if name != "score")
-        logger.info("  ".join(shown))
+        logger.log(self.hooks.log_level, "  ".join(shown))
         self.hooks.on_epoch(record)
         self._save()
 

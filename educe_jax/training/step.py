@@ -14,7 +14,16 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches, Dispatch
 from educe_jax.models.encoders.products import ALGORITHMS
-from educe_jax.models.interface import Batch, Metrics, Model, Params, Schedule, State, Words
+from educe_jax.models.interface import (
+    Batch,
+    Metrics,
+    Model,
+    Objective,
+    Params,
+    Schedule,
+    State,
+    Words,
+)
 from educe_jax.training import devices
 
 AXIS = "devices"
@@ -67,17 +76,25 @@ def initial_state(
     return to_host(build(np.int32(seed), base.astype(np.float32)))
 
 
+def state_of(
+    params: Params, model_state: State, optimizer: optax.GradientTransformation
+) -> TrainState:
+    """The state before training, given the first parameters."""
+    first: Any = np.int32(0)
+    return TrainState(first, params, model_state, to_host(jax.jit(optimizer.init)(params)))
+
+
 def with_params(
     state: TrainState, params: Params, optimizer: optax.GradientTransformation
 ) -> TrainState:
     """The state before training, with other first parameters, which may have other shapes."""
     if jax.tree.map(np.shape, params) == jax.tree.map(np.shape, state.params):
         return state._replace(params=params)
-    return state._replace(params=params, optimizer_state=to_host(jax.jit(optimizer.init)(params)))
+    return state_of(params, state.model_state, optimizer)
 
 
 def make_train_steps(
-    model: Model, optimizer: optax.GradientTransformation, precision: str | None
+    model: Objective, optimizer: optax.GradientTransformation, precision: str | None
 ) -> Callable:
     """Returns `(state, table, seed, dispatch, requests) -> state, metrics`, which runs the steps.
 
@@ -101,7 +118,7 @@ def make_train_steps(
 
 
 def _step(
-    model: Model,
+    model: Objective,
     optimizer: optax.GradientTransformation,
     table: Float[Array, "vocabulary dimension"],
     key: PRNGKeyArray,

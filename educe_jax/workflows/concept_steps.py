@@ -1,26 +1,19 @@
 """What EDUCE needs before and after the training loop: its seeds planted, its concepts named."""
 
 import dataclasses
-import functools
-from collections.abc import Callable
 
 import numpy as np
 
-from educe_jax.config.settings import Settings
 from educe_jax.evaluation import keywords
 from educe_jax.models.concepts.seeds import parse_seeds, require_room, seed_direction
 from educe_jax.models.interface import Params
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.workflows.preparing import Prepared
+from educe_jax.training.prepared import Prepared
 
 _NAMING_TEXTS = 4_000
 
 
-def start(prepared: Prepared) -> tuple[Settings, Callable[[Params], Params]]:
-    return prepared.settings, functools.partial(_plant_seeds, prepared)
-
-
-def _plant_seeds(prepared: Prepared, params: Params) -> Params:
+def plant_seeds(prepared: Prepared, params: Params) -> Params:
     settings, train = prepared.settings, prepared.train
     seeds, presence = parse_seeds(settings.seed_concepts), params["head"]["presence"].copy()
     if not seeds:

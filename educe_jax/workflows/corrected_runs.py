@@ -12,10 +12,9 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
 from educe_jax.files.digests import digest
-from educe_jax.prediction import saved
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.training import workdir
-from educe_jax.workflows import corrections, preparing, runs
+from educe_jax.workflows import corrections, preparing, runs, saved
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -14,12 +14,12 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.sentence_reader import SentenceReader
+from educe_jax.features.sentences.reader import EncoderReader
 from educe_jax.features.tokens import Tokenizer
-from educe_jax.features.word_reader import WordReader
+from educe_jax.features.words.reader import WordReader
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.interface import ConceptModel
+from educe_jax.models.interface import Decision
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prediction.review import fingerprint
 from educe_jax.tasks import Targets
@@ -60,14 +60,13 @@ def regroup(
     kept = [index for index in range(len(predictor.concept_names)) if index not in gone]
     if not kept:
         raise UserError("At least one concept must remain.")
-    assert isinstance(predictor.model, ConceptModel)
     seeds = list(parse_seeds(predictor.settings.seed_concepts).items())
     listed = "; ".join(f"{seeds[i][0]}: {', '.join(seeds[i][1])}" for i in kept if i < len(seeds))
     notes = predictor.concept_notes
     return dataclasses.replace(
         predictor,
         settings=dataclasses.replace(predictor.settings, concepts=len(kept), seed_concepts=listed),
-        params=predictor.model.keep_concepts(predictor.params, kept),
+        params=predictor.with_concepts(kept),
         concept_names=tuple(predictor.concept_names[index] for index in kept),
         concept_notes=notes and tuple(notes[index] for index in kept),
     )
@@ -75,7 +74,7 @@ def regroup(
 
 def ignore(predictor: Predictor, words: str) -> Predictor:
     """The model no longer sees these words, and no list of phrases in a name keeps one."""
-    if not isinstance(predictor.reader, SentenceReader | WordReader):
+    if not isinstance(predictor.reader, EncoderReader | WordReader):
         raise UserError("This model reads photos, and has no words to ignore.")
     listed = ", ".join(filter(None, [predictor.settings.ignore_words, words]))
     settings = dataclasses.replace(predictor.settings, ignore_words=listed)
@@ -102,7 +101,7 @@ def ignore(predictor: Predictor, words: str) -> Predictor:
 def refit(predictor: Predictor, train: Examples, validation: Examples | None) -> Predictor:
     """After a correction, fits the output layer, and on `validation` thresholds and calibration.
 
-    A local model keeps its weights: its concepts do not share sentences, and on the texts that it
+    A local model keeps its weights: its concepts do not share excerpts, and on the texts that it
     has learnt from, they would look surer than they are.
     """
     if not predictor.kind.is_local:
@@ -118,20 +117,20 @@ def refit(predictor: Predictor, train: Examples, validation: Examples | None) ->
 
 
 def _merge(predictor: Predictor, group: list[int]) -> Predictor:
-    """The first takes the others' sentences, and the mean of all their weights."""
-    if not predictor.kind.is_local:
-        raise UserError("Only the concepts of --model=prototypes can be merged.")
+    """The first takes the others' excerpts, and the mean of all their weights."""
+    predictor = predictor.with_owner(group)
     head, notes = dict(predictor.params["head"]), list(predictor.concept_notes)
     own, first = [notes[concept] for concept in group], group[0]
     sizes = [note["sentences"] + 1 for note in own]
-    head["output"], head["owners"] = head["output"].copy(), head["owners"].copy()
+    head["output"] = head["output"].copy()
     head["output"][first] = np.average(head["output"][group], 0, sizes)
-    head["owners"][:, first] = head["owners"][:, group].sum(1)
     keywords = itertools.chain(*itertools.zip_longest(*(note["keywords"] for note in own)))
     notes[first] = notes[first] | {
         "keywords": list(dict.fromkeys(filter(None, keywords))),
         "sentences": sum(note["sentences"] for note in own),
     }
+    if "examples" in own[0]:
+        notes[first]["examples"] = [text for note in own for text in note["examples"]]
     if leanings := dict.fromkeys(note["leaning"] for note in own if "leaning" in note):
         notes[first]["leaning"] = " or ".join(leanings)
     params = {**predictor.params, "head": head}
@@ -168,18 +167,25 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
 
 
 def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]]:
-    """The model as a lookup table: each set of concepts met, its prediction, and how often."""
-    support = collections.Counter(map(tuple, presence(predictor, encoded).tolist())).most_common()
-    patterns = np.reshape([pattern for pattern, _ in support], (-1, len(predictor.weights)))
-    predicted = predictor.predictions(predictor.logits(patterns))
+    """Each set of concepts met, its prediction at their mean amounts, and how often it is met."""
+    decision, rows_with = _decided(predictor, encoded), collections.defaultdict(list)
+    for row, amounts in enumerate(decision.amounts):
+        rows_with[tuple(np.flatnonzero(amounts).tolist())].append(row)
     return [
-        {"concepts": np.flatnonzero(pattern).tolist(), "prediction": prediction, "support": count}
-        for (pattern, count), prediction in zip(support, predicted, strict=True)
+        {
+            "concepts": list(pattern),
+            "prediction": predictor.predictions(decision.logits[rows].mean(0, keepdims=True))[0],
+            "support": len(rows),
+        }
+        for pattern, rows in sorted(rows_with.items(), key=lambda item: -len(item[1]))
     ]
 
 
 def presence(predictor: Predictor, encoded: Encoded) -> np.ndarray:
-    found = predictor.decide(encoded).concepts
-    if found is None:
+    return _decided(predictor, encoded).amounts > 0
+
+
+def _decided(predictor: Predictor, encoded: Encoded) -> Decision:
+    if not predictor.has_concepts:
         raise UserError(f"A model of --model={predictor.settings.model} has no concepts.")
-    return found.present
+    return predictor.decide(encoded)

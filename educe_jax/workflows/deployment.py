@@ -9,9 +9,10 @@ from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
-from educe_jax.prediction import calibration, novelty, review, saved
+from educe_jax.prediction import calibration, novelty, review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Labelling
+from educe_jax.workflows import saved
 
 logger = logging.getLogger(__name__)
 
@@ -91,8 +92,8 @@ def fit(predictor: Predictor, examples: Examples, encoded: Encoded) -> Predictor
             scale=scaled.factor * predictor.scale,
             thresholds=scaled(predictor.thresholds),
         )
-        found = decision.concepts
-        logits = scaled(logits) if found is None else predictor.logits(found.present)
+        amounts = decision.amounts
+        logits = scaled(logits) if amounts is None else predictor.logits(amounts)
     backing = predictor.backing(logits, encoded) * ~predictor.unfamiliar(examples.inputs, encoded)
     answers = review.Review(
         predictor.confidence(logits) * backing,

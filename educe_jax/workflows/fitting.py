@@ -3,75 +3,30 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 from educe_jax.config.options import resolved
-from educe_jax.config.settings import Settings
-from educe_jax.data.examples import Weights, example_weights
 from educe_jax.evaluation import concepts
-from educe_jax.features.batches import Batches
+from educe_jax.features.batches import training_batches
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.concepts.model import Educe
+from educe_jax.legacy import resuming
+from educe_jax.legacy.predictor import SentencePredictor
+from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.interface import Params, Schedule
-from educe_jax.models.kinds import build_model, kind_of
-from educe_jax.models.prototypes.model import Prototypes
+from educe_jax.models.kinds import Grounds, kind_of
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import TASKS, Targets
+from educe_jax.prototypes import fitting as prototypes
+from educe_jax.prototypes.reader import ClauseReader
+from educe_jax.tasks import Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
+from educe_jax.training.prepared import Prepared
 from educe_jax.workflows import concept_steps, deployment
-from educe_jax.workflows.preparing import Prepared
-from educe_jax.workflows.prototypes import planting, presenting
-
-
-class Steps(NamedTuple):
-    """What a model needs done with the data, before the loop and after it.
-
-    `start` may fill in settings that it chooses by validation, and gives the function that puts
-    first values in the parameters.
-    """
-
-    start: Callable[[Prepared], tuple[Settings, Callable[[Params], Params]]]
-    finish: Callable[[Prepared, Predictor], Predictor]
-
-
-_NO_STEPS = Steps(lambda prepared: (prepared.settings, dict), lambda _, predictor: predictor)
-_STEPS: dict[Any, Steps] = {
-    Educe: Steps(concept_steps.start, concept_steps.name_concepts),
-    Prototypes: Steps(planting.start, presenting.finish),
-}
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
-    corpus, steps = prepared.corpus, _STEPS.get(kind_of(prepared.settings).build, _NO_STEPS)
-    task, (settings, plant) = TASKS[corpus.task], steps.start(prepared)
-    offset, scale = task.units(corpus.train.targets)
-    untrained = Predictor(
-        settings, corpus.task, corpus.labels, prepared.reader, {}, offset, scale, 0 * scale
-    )
-    targets = untrained.network_targets(corpus.train.targets)
-    batches = training_batches(prepared.train, targets, settings, corpus.train.weights)
-    schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
-    model = build_model(settings, task, len(corpus.labels), schedule)
-    optimizer = step.make_optimizer(settings, schedule)
-    dimension = prepared.train.table.shape[1]
-    state = step.initial_state(
-        model, optimizer, settings.seed, dimension, task.prior(batches.targets)
-    )
-    state = step.with_params(state, plant(state.params), optimizer)
-    validate = functools.partial(_validate, untrained, prepared)
-    params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
-    predictor = steps.finish(prepared, dataclasses.replace(untrained, params=params))
+    corpus, (predictor, progress) = prepared.corpus, _fit_weights(prepared, hooks)
     predictor = tune_thresholds(predictor, prepared.validation, corpus.validation.targets)
     return deployment.make_ready(predictor, corpus, prepared.train, prepared.validation), progress
-
-
-def training_batches(
-    encoded: Encoded, targets: Targets, settings: Settings, given: Weights | None = None
-) -> Batches:
-    weights = example_weights(targets, settings.balance_classes, given)
-    sizes = resolved(settings.batch_size), settings.steps_per_dispatch
-    return Batches(encoded, targets, weights, *sizes, settings.seed, settings.word_dropout)
 
 
 def tune_thresholds(predictor: Predictor, validation: Encoded, targets: Targets) -> Predictor:
@@ -79,6 +34,40 @@ def tune_thresholds(predictor: Predictor, validation: Encoded, targets: Targets)
         return predictor
     thresholds = predictor.task.thresholds(predictor.decide(validation).logits, targets)
     return dataclasses.replace(predictor, thresholds=thresholds)
+
+
+def _fit_weights(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
+    corpus, settings, reader = prepared[:3]
+    if isinstance(reader, ClauseReader):
+        return prototypes.fit(prepared, hooks)
+    if isinstance(reader, SentenceReader):
+        settings, first = resuming.start(settings, hooks.checkpoints)
+        old = SentencePredictor.untrained(settings, corpus, reader)
+        predictor, progress = _fit_network(old, prepared, hooks, lambda _: first)
+        return resuming.finish(prepared, predictor), progress
+    untrained = Predictor.untrained(settings, corpus, reader)
+    if kind_of(settings).grounds is not Grounds.CONCEPTS:
+        return _fit_network(untrained, prepared, hooks, dict)
+    seeded = functools.partial(concept_steps.plant_seeds, prepared)
+    predictor, progress = _fit_network(untrained, prepared, hooks, seeded)
+    return concept_steps.name_concepts(prepared, predictor), progress
+
+
+def _fit_network(
+    untrained: Predictor, prepared: Prepared, hooks: loop.Hooks, start: Callable[[Params], Params]
+) -> tuple[Predictor, Progress]:
+    """`start` may change the first parameters."""
+    train, settings = prepared.corpus.train, untrained.settings
+    targets = untrained.network_targets(train.targets)
+    batches = training_batches(prepared.train, targets, settings, train.weights)
+    schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
+    model, optimizer = untrained.network(schedule), step.make_optimizer(settings, schedule)
+    dimension, prior = prepared.train.table.shape[1], untrained.task.prior(batches.targets)
+    state = step.initial_state(model, optimizer, settings.seed, dimension, prior)
+    state = step.with_params(state, start(state.params), optimizer)
+    validate = functools.partial(_validate, untrained, prepared)
+    params, progress = loop.train(model, optimizer, state, batches, settings, validate, hooks)
+    return dataclasses.replace(untrained, params=params), progress
 
 
 def _validate(untrained: Predictor, prepared: Prepared, params: Params) -> dict[str, float]:

@@ -1,7 +1,5 @@
 """Reads a corpus into arrays, and resolves the settings for it."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from educe_jax.config.defaults import Shape
@@ -9,28 +7,18 @@ from educe_jax.config.settings import Settings
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, example_weights
 from educe_jax.errors import UserError, require_unforked
-from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Reader, warn_of_cuts
-from educe_jax.features.readers import reader_class
 from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.models import kinds
 from educe_jax.models.concepts.seeds import parse_seeds, require_room
 from educe_jax.training import devices
+from educe_jax.training.prepared import Prepared
+from educe_jax.workflows.classes import classes_of
 
 
-class Prepared(NamedTuple):
-    corpus: Corpus
-    settings: Settings
-    reader: Reader
-    train: Encoded
-    validation: Encoded
-    facts: dict[str, Any]
-    hashes: dict[str, str]  # Fingerprints of the data that training depends on.
-
-
-def prepare(corpus: Corpus, settings: Settings) -> Prepared:
-    reading = reader_class(settings)
-    if not kinds.kind_of(settings).build:
+def prepare(corpus: Corpus, settings: Settings, reading: type[Reader] | None = None) -> Prepared:
+    reading = reading or classes_of(settings).reader
+    if not kinds.kind_of(settings).leaves_model:
         raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
     kinds.warn_of_ignored(settings)
     # Mistakes in these two would otherwise show only after the slow part.

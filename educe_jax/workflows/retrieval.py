@@ -18,9 +18,10 @@ from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
 from educe_jax.evaluation.faithfulness import random_excerpts
 from educe_jax.evaluation.ranking import ranking_scores
+from educe_jax.features.batches import training_batches
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import excerpts
-from educe_jax.features.word_reader import WordReader
+from educe_jax.features.words.reader import WordReader
 from educe_jax.files import storage
 from educe_jax.models import kinds
 from educe_jax.models.interface import Decision, Params, Schedule
@@ -31,7 +32,7 @@ from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.tasks import TASKS
 from educe_jax.training import hosts, loop, step, workdir
 from educe_jax.training.checkpoints import Progress
-from educe_jax.workflows import fitting, runs
+from educe_jax.workflows import runs
 
 
 class Prepared(NamedTuple):
@@ -94,7 +95,7 @@ def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepare
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Params, Progress]:
     settings, members = prepared.settings, prepared.members
-    batches = fitting.training_batches(prepared.train, np.zeros((len(members), 1)), settings)
+    batches = training_batches(prepared.train, np.zeros((len(members), 1)), settings)
     batches = dataclasses.replace(batches, members=members)
     schedule = Schedule(batches.steps_per_epoch, resolved(settings.epochs))
     model, optimizer = _model(settings, schedule), step.make_optimizer(settings, schedule)

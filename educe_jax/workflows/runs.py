@@ -21,12 +21,13 @@ from educe_jax.evaluation import baselines, health, svm
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import warn_of_cuts
 from educe_jax.files import storage
+from educe_jax.legacy import resuming
 from educe_jax.models import kinds
-from educe_jax.prediction import saved
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.training import hosts, leases, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
-from educe_jax.workflows import fitting, preparing
+from educe_jax.workflows import fitting, preparing, saved
+from educe_jax.workflows.classes import classes_of
 
 logger = logging.getLogger(__name__)
 
@@ -62,11 +63,14 @@ def train(
     """Returns the results on the leading process."""
     with claimed(options) as home:
         corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
-        if not (kinds.kind_of(settings).build or settings.reads_photos):
+        if not (kinds.kind_of(settings).leaves_model or settings.reads_photos):
             hosts.on_leader(lambda: _run_svm(home, corpus, settings, data, options))
             return None
-        prepared = preparing.prepare(corpus, settings)
-        run = describe_run(prepared.settings, data, prepared.hashes)
+        version = Predictor.format_version
+        if earlier := hosts.on_leader(lambda: resuming.old_settings(home, options.overwrite)):
+            settings, version = resuming.completed(settings, earlier), resuming.FORMAT_VERSION
+        prepared = preparing.prepare(corpus, settings, classes_of(settings, version).reader)
+        run = describe_run(prepared.settings, data, prepared.hashes) | {"model_format": version}
         with begun(home, run, options) as folder:
             with following(folder, options, stop_requested) as hooks:
                 epochs = prepared.settings.epochs

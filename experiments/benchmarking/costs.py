@@ -11,8 +11,8 @@ import jax
 import numpy as np
 
 from educe_jax.data.examples import Examples
-from educe_jax.prediction import saved
-from educe_jax.workflows import fitting, preparing
+from educe_jax.features.batches import training_batches
+from educe_jax.workflows import preparing, saved
 from experiments import predict
 from experiments.benchmarking import steps, workers
 
@@ -24,9 +24,7 @@ def compile_seconds(arguments: Sequence[str], cache: str) -> float:
     prepared = preparing.prepare(*workers.load(arguments))
     jax.config.update("jax_compilation_cache_dir", cache)
     targets, settings = prepared.corpus.train.targets, prepared.settings
-    return steps.jax_trainer(settings, fitting.training_batches(prepared.train, targets, settings))[
-        1
-    ]
+    return steps.jax_trainer(settings, training_batches(prepared.train, targets, settings))[1]
 
 
 def explaining(arguments: Sequence[str], model_dir: str) -> dict[str, float]:
@@ -58,7 +56,7 @@ def scaling(arguments: Sequence[str], more: int, longer: int) -> dict[str, float
     started = time.perf_counter()
     prepared = preparing.prepare(corpus, settings)
     reading = time.perf_counter() - started
-    batches = fitting.training_batches(prepared.train, train.targets, prepared.settings)
+    batches = training_batches(prepared.train, train.targets, prepared.settings)
     trainer, _ = steps.jax_trainer(prepared.settings, batches)
     seconds = reading + _seconds(trainer, batches.epoch(0, jax.device_count()))
     return {"seconds": seconds, "peak_megabytes": workers.peak_megabytes()}

@@ -10,7 +10,8 @@ import time
 from collections.abc import Sequence
 
 from educe_jax.errors import UserError
-from educe_jax.workflows import fitting, preparing
+from educe_jax.features.batches import training_batches
+from educe_jax.workflows import preparing
 from experiments.benchmarking import workers
 
 _ACCURACY = re.compile(r"^epoch .*\baccuracy ([\d.]+)")
@@ -61,7 +62,7 @@ def _train_pytorch(arguments: Sequence[str]) -> None:
     prepared = preparing.prepare(*workers.load(arguments))
     settings, corpus = prepared.settings, prepared.corpus
     assert settings.epochs
-    batches = fitting.training_batches(prepared.train, corpus.train.targets, settings)
+    batches = training_batches(prepared.train, corpus.train.targets, settings)
     steps = batches.steps_per_epoch * settings.epochs
     trainer = pytorch.Trainer(settings, prepared.train.table, len(corpus.labels), steps, False)
     for epoch in range(settings.epochs):

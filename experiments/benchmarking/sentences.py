@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from educe_jax.features.sentence_reader import SentenceReader
-from educe_jax.prediction import saved
+from educe_jax.prototypes.reader import ClauseReader
+from educe_jax.workflows import saved
 from experiments import predict, program
 from experiments.benchmarking import workers
 
@@ -24,7 +24,7 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as empty:
         os.environ["EDUCE_CACHE"] = empty
         predictor = saved.load(model_dir)
-        assert isinstance(predictor.reader, SentenceReader)
+        assert isinstance(predictor.reader, ClauseReader)
 
         def explain(some: Sequence[str]) -> None:
             rows: list[predict.Row] = [(text, {}) for text in some]
@@ -36,7 +36,7 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
             "peak_megabytes": workers.peak_megabytes(),
             "precision": predictor.reader.encoder.precision,
             "vectors": predictor.settings.vectors,
-            "sentences": predictor.reader.cut(texts).sentences,
+            "sentences": predictor.reader.cut(texts).texts,
         }
 
 

@@ -12,12 +12,12 @@ import jax
 import numpy as np
 
 from educe_jax.config.settings import Settings
-from educe_jax.features.batches import Batches, Dispatch
+from educe_jax.features.batches import Batches, Dispatch, training_batches
 from educe_jax.models.interface import Schedule
 from educe_jax.models.kinds import build_model
 from educe_jax.tasks import TASKS
 from educe_jax.training import step
-from educe_jax.workflows import fitting, preparing
+from educe_jax.workflows import preparing
 from experiments.benchmarking import workers
 
 PRECISIONS = ("float32", "bfloat16")
@@ -106,7 +106,7 @@ def _round(arguments: tuple[str, ...], side: str, precision: str, count: int) ->
 def _contestant(arguments: tuple[str, ...], side: str, precision: str, count: int) -> Contestant:
     prepared = preparing.prepare(*workers.load([*arguments, f"--precision={precision}"]))
     settings, targets = prepared.settings, prepared.corpus.train.targets
-    batches = fitting.training_batches(prepared.train, targets, settings)
+    batches = training_batches(prepared.train, targets, settings)
     dispatches = list(itertools.islice(batches.epoch(0), count))
     # A plain LSTM's products, forward and back: the input's twice, and the state's thrice.
     hidden, dimension = settings.hidden_size, prepared.train.table.shape[1]

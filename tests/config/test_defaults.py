@@ -5,7 +5,7 @@ import pytest
 
 from educe_jax.config import defaults
 from educe_jax.config.settings import Settings
-from educe_jax.features.word_reader import default_max_words
+from educe_jax.features.words.reader import default_max_words
 from educe_jax.models import kinds
 
 

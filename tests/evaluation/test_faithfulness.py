@@ -6,8 +6,8 @@ import pytest
 from educe_jax.config.settings import Settings
 from educe_jax.evaluation import faithfulness
 from educe_jax.features.tokens import Tokenizer
-from educe_jax.features.vectors import ListedVectors
-from educe_jax.features.word_reader import WordReader
+from educe_jax.features.words.reader import WordReader
+from educe_jax.features.words.vectors import ListedVectors
 from educe_jax.prediction.predictor import Predictor
 
 WORDS = ["good", "bad", "the", "a", "filler"]

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from educe_jax.evaluation import naming
+from educe_jax.legacy import naming
 
 TOPICS = [
     ["parcel", "courier", "doorstep", "tracking"],

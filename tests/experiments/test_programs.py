@@ -7,7 +7,7 @@ from absl import flags
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.prediction import saved
+from educe_jax.workflows import saved
 from experiments import as_questions, program
 from tests import photo_fixtures
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from educe_jax.features import leaning_fit, leanings, terms
+from educe_jax.legacy import leaning_fit, leanings, terms
 from educe_jax.tasks import TASKS
 
 RNG = np.random.default_rng(0)

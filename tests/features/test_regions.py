@@ -6,8 +6,8 @@ from PIL import Image
 
 from educe_jax.data import photos
 from educe_jax.errors import UserError
-from educe_jax.features import regions
-from educe_jax.features.regions import Backbone
+from educe_jax.features.photos import regions
+from educe_jax.features.photos.regions import Backbone
 from educe_jax.files import hub
 from tests.photo_fixtures import resnet_tensors, write_backbone, write_class_photos
 

@@ -8,10 +8,10 @@ import pytest
 
 from educe_jax.errors import UserError
 from educe_jax.features import sentences
-from educe_jax.features.legibility import MULTILINGUAL, Legibility
 from educe_jax.features.normalising import normalise
-from educe_jax.features.sentence_encoder import SentenceEncoder
-from educe_jax.features.sentence_models import SentenceModel
+from educe_jax.features.sentences.encoder import SentenceEncoder
+from educe_jax.features.sentences.legibility import MULTILINGUAL, Legibility
+from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.files import hub
 from tests import planted
 from tests import record_sentence_vectors as recorded

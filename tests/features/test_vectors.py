@@ -9,9 +9,9 @@ import tokenizers
 
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
-from educe_jax.features import vector_files
-from educe_jax.features.vectors import load_vectors, restore_vectors
-from educe_jax.features.word_reader import WordReader
+from educe_jax.features.words import vector_files
+from educe_jax.features.words.reader import WordReader
+from educe_jax.features.words.vectors import load_vectors, restore_vectors
 
 VECTORS = {"the": [1.0, 0.5], "café": [-2.0, 0.25]}
 GLOVE = "the 1 0.5\ncafé -2 0.25\n".encode()

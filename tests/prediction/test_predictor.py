@@ -5,7 +5,8 @@ import dataclasses
 import pytest
 
 from educe_jax import UserError
-from educe_jax.prediction import explanations, saved
+from educe_jax.prediction import explanations
+from educe_jax.workflows import saved
 
 
 def test_a_concepts_leaning_is_saved_and_shown(predictor, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
-from educe_jax.prediction import saved
+from educe_jax.workflows import saved
 from tests import planted
 
 FORMAT_1 = planted.ROOT / "tests" / "fixtures" / "format_1"

@@ -55,18 +55,24 @@ PHOTOS = [f"photos/{shape}/0.png" for shape in photo_fixtures.SHAPES]
 
 def main(folder):
     folder.mkdir()
-    _write_json(folder / "surface.json", surface.describe())
+    write_json(folder / "surface.json", surface.describe())
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         _write_inputs()
         for name, flags in MODELS.items():
-            _record_model(name, [*COMMON.split(), *flags.split()], folder / name)
+            record_model(name, [*COMMON.split(), *flags.split()], folder / name)
         for name in ("uncased", "photos"):  # What the tests need to resume and to ask.
             shutil.copytree(name, folder / "inputs" / name)
         shutil.copy("messages.csv", folder / "inputs")
 
 
-def _record_model(name, flags, folder):
+def record_model(name, flags, folder):
     programs.run("train", *flags, f"--workdir=runs/{name}")
+    record_answers(name, flags, folder)
+    if name in UNFINISHED:
+        record_checkpoint(flags, folder / "unfinished")
+
+
+def record_answers(name, flags, folder):
     shutil.copytree(f"runs/{name}/model", folder / "model")
     estimator = EduceRegressor if name == "regression" else EduceClassifier
     model, inputs = estimator.load(folder / "model"), PHOTOS if name == "photos" else TEXTS
@@ -80,12 +86,10 @@ def _record_model(name, flags, folder):
         "losses": [epoch["train_loss"] for epoch in metrics["history"]],
         "metric_keys": sorted(surface.key_paths(metrics)),
     }
-    _write_json(folder / "expected.json", expected)
-    if name in UNFINISHED:
-        _record_checkpoint(flags, folder / "unfinished")
+    write_json(folder / "expected.json", expected)
 
 
-def _record_checkpoint(flags, folder):
+def record_checkpoint(flags, folder):
     """Stops in the middle of the third epoch."""
 
     def interrupt(record):
@@ -108,7 +112,7 @@ def _record_checkpoint(flags, folder):
         marker.write_text("")
 
 
-def _write_inputs():
+def write_messages():
     demo = (importlib.resources.files("educe_jax.data") / "demo.csv").read_text("utf-8")
     rows = [*list(csv.reader(demo.splitlines()))[1:94], *AWKWARD.items()]
     with open("messages.csv", "w", newline="", encoding="utf-8") as file:
@@ -116,7 +120,11 @@ def _write_inputs():
         writer.writerow(["text", "label", "tags", "hours"])
         for text, label in rows:
             writer.writerow([text, label, label + ";question" * ("?" in text), 1.5 * len(label)])
-    texts, rng = [text for text, _ in rows], np.random.default_rng(0)
+    return [text for text, _ in rows]
+
+
+def _write_inputs():
+    texts, rng = write_messages(), np.random.default_rng(0)
     for name in ("uncased", "cased"):
         tokenizer = tokenizers.BertWordPieceTokenizer(lowercase=name == "uncased")
         tokenizer.train_from_iterator(texts, vocab_size=240, show_progress=False)
@@ -133,7 +141,7 @@ def _write_inputs():
     photo_fixtures.write_class_photos("photos", per_class=1, seed=1)
 
 
-def _write_json(path, value):
+def write_json(path, value):
     path.write_text(json.dumps(value, separators=(",", ":")) + "\n")
 
 

@@ -11,10 +11,10 @@ from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.evaluation import baselines
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.photo_reader import PhotoReader
+from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.features.tokens import Tokenizer
-from educe_jax.features.vectors import ListedVectors
-from educe_jax.features.word_reader import WordReader
+from educe_jax.features.words.reader import WordReader
+from educe_jax.features.words.vectors import ListedVectors
 from educe_jax.models.interface import Concepts, Decision
 from educe_jax.prediction.predictor import Predictor
 from tests import photo_fixtures

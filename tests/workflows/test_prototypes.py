@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
-from educe_jax.evaluation import meaning, phrases, shortcuts
+from educe_jax.evaluation import meaning, shortcuts
+from educe_jax.legacy import phrases
 from tests import planted
 
 with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:

@@ -12,8 +12,9 @@ from etils import epath
 
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prediction import explanations, saved
+from educe_jax.prediction import explanations
 from educe_jax.training import checkpoints, leases, loop
+from educe_jax.workflows import saved
 from tests import planted
 
 

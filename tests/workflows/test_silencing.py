@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.prototypes import output
+from educe_jax.legacy import output, silencing
+from educe_jax.legacy.split import Split
 from educe_jax.tasks import TASKS
-from educe_jax.workflows.prototypes import silencing
-from educe_jax.workflows.prototypes.split import Split
 
 PARAMS = {
     "gate": {

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.prototypes import output
+from educe_jax.legacy import output, tidying
+from educe_jax.legacy.split import Split
 from educe_jax.tasks import TASKS
-from educe_jax.workflows.prototypes import tidying
-from educe_jax.workflows.prototypes.split import Split
 
 MAIN, BACKING, THANKS, COUNT = (0, 1), (2, 3), 4, 5
 PARAMS = {

@@ -1,11 +1,12 @@
 """The smallest set of concepts whose flipping changes the predicted label."""
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Shaped
 
 from educe_jax.tasks import Logits, PerLabel
 
-Presence = Bool[np.ndarray, "examples concepts"]
+# Or amounts. Switching a concept off takes its amount away, and switching it on adds 1.
+Presence = Shaped[np.ndarray, "examples concepts"]
 Weights = Float[np.ndarray, "concepts labels"]
 Flips = list[list[int] | None]  # None where no set of flips would do.
 
@@ -34,7 +35,7 @@ def _fewest(
     wins_ties: Bool[np.ndarray, "examples goals"],
 ) -> Flips:
     """`gain` is from switching a concept on. Logits are linear, so greedy is optimal."""
-    gain = gain * np.where(present, -1, 1)[:, None]
+    gain = gain * np.where(present, -1.0 * present, 1)[:, None]
     order = np.argsort(-gain, axis=2, kind="stable")
     surplus = np.take_along_axis(gain, order, axis=2).cumsum(2) - distance[..., None]
     reached = (surplus > 0) | (surplus == 0) & wins_ties[..., None]

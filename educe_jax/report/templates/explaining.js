@@ -23,8 +23,8 @@ function effect(value) {
   return (value < 0 ? "−" : "+") + size;
 }
 
-function logitsOf(concepts) {
-  return model.base.map((base, label) => concepts.reduce((sum, c) => sum + model.weights[c][label], base));
+function logitsOf(concepts, item) {
+  return model.base.map((base, label) => concepts.reduce((sum, c) => sum + (item.amounts?.[c] ?? 1) * model.weights[c][label], base));
 }
 
 function outputsOf(logits) {
@@ -35,8 +35,8 @@ function outputsOf(logits) {
 }
 
 // Each predicted label with its probability, or each column with its value.
-function answerTo(concepts) {
-  const logits = logitsOf(concepts), all = outputsOf(logits).map((value, label) => [label, value]);
+function answerTo(concepts, item) {
+  const logits = logitsOf(concepts, item), all = outputsOf(logits).map((value, label) => [label, value]);
   if (model.link === "softmax") return [all[logits.indexOf(Math.max(...logits))]];
   return model.hasLabels ? all.filter(([label]) => logits[label] > model.thresholds[label]) : all;
 }
@@ -87,10 +87,10 @@ function pictured(item) {
 }
 
 // What a concept does here: to the answer if it moves that, and else to the label that it moves most.
-function effectHere(concept, on, said) {
+function effectHere(concept, on, said, item) {
   const others = [...on].filter((c) => c !== concept);
-  const without = outputsOf(logitsOf(others));
-  const changes = outputsOf(logitsOf([...others, concept])).map((value, label) => value - without[label]);
+  const without = outputsOf(logitsOf(others, item));
+  const changes = outputsOf(logitsOf([...others, concept], item)).map((value, label) => value - without[label]);
   const isExclusive = model.link === "softmax";
   const among = isExclusive && on.has(concept) ? [said[0][0]] : [...changes.keys()];
   const size = (label) => (isExclusive ? changes[label] : Math.abs(changes[label]));
@@ -100,18 +100,18 @@ function effectHere(concept, on, said) {
 }
 
 function switches(item, card, answer) {
-  const found = item.found.map(([concept]) => concept), on = new Set(found), effects = new Map();
+  const found = [...new Set(item.found.map(([concept]) => concept))], on = new Set(found), effects = new Map();
   const list = make("div", { className: "switches" });
   const reset = make("button", { type: "button", hidden: true }, "Undo");
   const adder = make("select", { ariaLabel: "Add a concept" }, make("option", { value: "" }, "What if it also had…"));
 
   function update() {
     const isChanged = on.size !== found.length || found.some((c) => !on.has(c));
-    const said = isChanged ? answerTo([...on]) : item.said;
+    const said = isChanged ? answerTo([...on], item) : item.said;
     answer.replaceChildren(isChanged ? "It would say " : "The model says ", make("b", {}, spoken(said)));
     card.classList.toggle("changed", isChanged);
     reset.hidden = !isChanged;
-    effects.forEach((cell, concept) => cell.replaceChildren(...effectHere(concept, on, said)));
+    effects.forEach((cell, concept) => cell.replaceChildren(...effectHere(concept, on, said, item)));
     card.querySelectorAll("mark").forEach((mark) => mark.classList.toggle("off", !on.has(Number(mark.dataset.id))));
   }
 

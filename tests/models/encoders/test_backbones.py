@@ -14,7 +14,7 @@ import safetensors.numpy
 from PIL import Image
 
 from educe_jax.errors import UserError
-from educe_jax.features.regions import Backbone
+from educe_jax.features.photos.regions import Backbone
 from educe_jax.files import hub
 from educe_jax.models.encoders import backbones
 from tests.photo_fixtures import resnet_tensors

@@ -3,7 +3,7 @@ import itertools
 import jax.numpy as jnp
 import numpy as np
 
-from educe_jax.models.prototypes import clustering, gate
+from educe_jax.legacy import clustering, gate
 from educe_jax.tasks import TASKS
 
 

@@ -1,0 +1,1 @@
+"""Photos as regions, each with the features of a pretrained network."""

@@ -1,0 +1,1 @@
+"""Texts as sentences, and the pretrained encoder that gives each a vector."""

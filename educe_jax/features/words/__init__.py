@@ -1,0 +1,1 @@
+"""Texts as words, each with a pretrained vector."""

@@ -1,0 +1,169 @@
+"""Reads a text as words, each with a fixed vector."""
+
+import array
+import collections
+import dataclasses
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from educe_jax.config import defaults
+from educe_jax.config.settings import MAX_WORDS, Settings
+from educe_jax.data import splits
+from educe_jax.data.examples import Corpus
+from educe_jax.errors import UserError
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_of_cuts
+from educe_jax.features.tokens import Tokenizer
+from educe_jax.features.words.tuning import TunedVectors, tune
+from educe_jax.features.words.vectors import WordVectors, load_vectors, restore_vectors
+from educe_jax.files import hub
+from educe_jax.files.digests import digest
+from educe_jax.tasks import Targets
+
+logger = logging.getLogger(__name__)
+
+POOR_COVERAGE = 0.8
+_REMEMBERED_WORDS = 100_000
+_LOOKUP_CHUNK = 20_000
+
+
+class _Indexed(NamedTuple):
+    vocabulary: list[str]  # The word with id i is at i - 1.
+    ids: np.ndarray
+    full_lengths: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class WordReader(TextReader):
+    vectors: WordVectors | TunedVectors
+    tokenizer: Tokenizer
+    max_words: int
+    # Spares a stream of predictions from looking up the common words again and again.
+    _remembered: dict[str, np.ndarray] = dataclasses.field(default_factory=dict, repr=False)
+
+    @classmethod
+    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        return cls.for_texts(corpus.train.inputs, corpus.train.targets, settings)
+
+    @classmethod
+    def for_texts(
+        cls, inputs: Sequence[str], targets: Targets, settings: Settings
+    ) -> TrainingInputs:
+        if settings.normalise_text is None:  # A run begun without it must go on without it.
+            settings = dataclasses.replace(
+                settings, normalise_text=not splits.is_as_first_released()
+            )
+        name = settings.vectors or defaults.WORD_VECTORS
+        settings = dataclasses.replace(settings, vectors=name)
+        tokenizer = Tokenizer.of(settings)
+        indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
+        max_words = settings.max_words or default_max_words(indexed.full_lengths)
+        tries_capitals = not splits.is_as_first_released()
+        vectors = load_vectors(name, set(indexed.vocabulary), tries_capitals)
+        reader = cls(vectors, tokenizer, max_words)
+        table, covered = reader._lookup(indexed.vocabulary)
+        encoded = _encoded(table, indexed, settings.max_words or MAX_WORDS).shortened(max_words)
+        warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
+        if not encoded.lengths.any():
+            raise UserError("The training texts hold no words.")
+        coverage = _coverage(indexed, covered)
+        facts = {
+            "vector_coverage": coverage,
+            "language_warnings": _warn_of_coverage(coverage),
+            "vectors_revision": hub.revision(name),
+        }
+        hashes = _hashes(encoded, targets)
+        scale = defaults.vector_scale(settings, len(inputs))
+        if settings.tune_vectors:
+            tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale)
+            reader = cls(tuned, tokenizer, max_words)
+        settings = dataclasses.replace(settings, max_words=max_words, vector_scale=scale)
+        return TrainingInputs(reader, encoded, settings, facts, hashes)
+
+    @classmethod
+    def restore(cls, folder: Path, settings: Settings) -> Self:
+        vectors: WordVectors | TunedVectors
+        vectors = pretrained = restore_vectors(folder)
+        if settings.tune_vectors:
+            vectors = TunedVectors.restore(pretrained, folder, settings.vector_scale or 1)
+        tokenizer = Tokenizer.of(settings)
+        return cls(vectors, tokenizer, settings.max_words or MAX_WORDS)
+
+    def pretrained(self, encoded: Encoded) -> Encoded:
+        if not isinstance(self.vectors, TunedVectors):
+            return encoded
+        table = encoded.table[:, : self.vectors.pretrained.dimension] / self.vectors.scale
+        return dataclasses.replace(encoded, table=table)
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        indexed = _index(texts, self.tokenizer, self.max_words)
+        known = self._remembered
+        new = [word for word in indexed.vocabulary if word not in known]
+        found = dict(zip(new, self._lookup(new)[0][1:], strict=True))
+        rows = [found[word] if word in found else known[word] for word in indexed.vocabulary]
+        if len(known) + len(found) <= _REMEMBERED_WORDS:
+            known.update(found)
+        table = np.array([np.zeros(self.vectors.dimension, np.float16), *rows])
+        return _encoded(table, indexed, self.max_words)
+
+    def spans(self, texts: Sequence[str]) -> list[Ranges]:
+        return [self.tokenizer.spans(text, self.max_words) for text in texts]
+
+    def save(self, folder: Path) -> None:
+        self.vectors.save(folder)
+
+    def _lookup(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A table with the zero row first, and which of the words the vectors cover."""
+        table = np.zeros((len(words) + 1, self.vectors.dimension), np.float16)
+        covered = np.zeros(len(words), bool)
+        for start in range(0, len(words), _LOOKUP_CHUNK):
+            chunk = slice(start, start + _LOOKUP_CHUNK)
+            table[1:][chunk], covered[chunk] = self.vectors.lookup(words[chunk])
+        return table, covered
+
+
+def default_max_words(lengths: np.ndarray) -> int:
+    """Cuts only outliers, each of which would otherwise set the width of many batches."""
+    return int(np.clip(2 * np.quantile(lengths, 0.99), 512, MAX_WORDS))
+
+
+def _hashes(encoded: Encoded, targets: Targets) -> dict[str, str]:
+    return {
+        "train": digest(encoded.ids, encoded.lengths, targets),
+        "vectors": digest(encoded.table),
+    }
+
+
+def _index(texts: Iterable[str], tokenizer: Tokenizer, limit: int) -> _Indexed:
+    id_of: dict[str, int] = collections.defaultdict(lambda: len(id_of) + 1)
+    ids, lengths = array.array("i"), []
+    for words in map(tokenizer.words, texts):
+        lengths.append(len(words))
+        ids.extend(map(id_of.__getitem__, words[:limit]))
+    return _Indexed(list(id_of), np.frombuffer(ids, np.int32), np.array(lengths, int))
+
+
+def _encoded(table: np.ndarray, indexed: _Indexed, limit: int) -> Encoded:
+    lengths = indexed.full_lengths
+    return Encoded(table, indexed.ids, np.minimum(lengths, limit), lengths > limit)
+
+
+def _coverage(indexed: _Indexed, covered: np.ndarray) -> float:
+    """The share of running words with a pretrained vector. Numbers and marks do not count."""
+    counts = np.bincount(indexed.ids, minlength=len(covered) + 1)[1:]
+    counts *= np.array([word[0].isalpha() for word in indexed.vocabulary], bool)
+    coverage = float(counts[covered].sum() / max(counts.sum(), 1))
+    logger.info("The vectors cover %.1f%% of the training words.", 100 * coverage)
+    return coverage
+
+
+def _warn_of_coverage(coverage: float) -> list[str]:
+    if coverage >= POOR_COVERAGE:
+        return []
+    warning = f"Vector coverage is poor. For a language other than English, try --vectors={defaults.MULTILINGUAL_ENCODER}."
+    logger.warning("%s", warning)
+    return [warning]

@@ -1,0 +1,61 @@
+"""A trained model of format 2."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import Place, excerpts
+from educe_jax.legacy import marks
+from educe_jax.legacy.model import Prototypes
+from educe_jax.legacy.reader import SentenceReader
+from educe_jax.models.interface import Decision, Model, Schedule
+from educe_jax.models.prototypes import PrototypeConfig
+from educe_jax.prediction.calibration import PerExample
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.tasks import Logits
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class SentencePredictor(Predictor):
+    format_version = 2
+
+    reader: SentenceReader
+
+    def network(self, schedule: Schedule) -> Model:
+        return Prototypes(PrototypeConfig.of(self.settings), self.task, len(self.labels), schedule)
+
+    def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
+        """How far the sentence that leans most towards the predicted class does so."""
+        if not self.task.is_exclusive:
+            return np.ones(len(logits))
+        most = np.zeros((len(encoded), len(self.labels)))
+        leanings = encoded.table[encoded.ids, -len(self.labels) :].astype(float)
+        np.maximum.at(most, encoded.text_of_word(), self.task.link(leanings))
+        return most[np.arange(len(logits)), logits.argmax(1)]
+
+    def places(
+        self, inputs: Sequence[str], encoded: Encoded, decision: Decision
+    ) -> list[dict[int, Place]]:
+        found, spans = decision.concepts, self.reader.spans(inputs)
+        assert found is not None
+        rows, concepts = (index.tolist() for index in np.nonzero(found.stop > found.start))
+        own = [
+            excerpts(inputs[row], [spans[row][found.start[row, concept]]])[0]
+            for row, concept in zip(rows, concepts, strict=True)
+        ]
+        words, places = (
+            marks.marked_words(self, own, concepts),
+            [dict[int, Place]() for _ in inputs],
+        )
+        for row, concept, place, marked in zip(rows, concepts, own, words, strict=True):
+            places[row][concept] = place | {"marked": marked}
+        return places
+
+    def with_owner(self, group: list[int]) -> Self:
+        owners = self.params["head"]["owners"].copy()
+        owners[:, group[0]] = owners[:, group].sum(1)
+        head = self.params["head"] | {"owners": owners}
+        return dataclasses.replace(self, params=self.params | {"head": head})

@@ -1,1 +1,0 @@
-"""EDUCE made local: each sentence goes to one concept or to none, by itself alone."""

@@ -1,0 +1,85 @@
+"""Gives each clause its concept, which is a topic with a side, or else none."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from educe_jax.features.encoded import Encoded
+from educe_jax.models.interface import Concepts, Params, Reasons
+from educe_jax.prototypes import maths
+from educe_jax.prototypes.leanings import Leanings, in_blocks
+from educe_jax.prototypes.sides import Sides
+
+_GRID = 2.0**12  # Amounts are multiples of one over this, so that their sums are exact.
+
+
+class Reading(NamedTuple):
+    """What is made of each clause, before the floors."""
+
+    topic: Int[np.ndarray, " clauses"]
+    side: Int[np.ndarray, " clauses"]
+    strength: Float[np.ndarray, " clauses"]
+    cosine: Float[np.ndarray, " clauses"]  # With its topic.
+
+
+def read(topics: Params, sides: Sides, clauses: Encoded, leanings: Leanings) -> Reading:
+    """`topics` holds the `view`, each topic's `centres`, and the sides that it has `offered`."""
+    topics = jax.device_put({name: topics[name] for name in ("view", "centres", "offered")})
+    found = [
+        _read_block(sides, topics, clauses.table[ids].astype(np.float32), own)
+        for ids, own in zip(in_blocks(clauses.ids), in_blocks(leanings), strict=True)
+    ]
+    return Reading(*(np.concatenate(part)[: len(leanings)] for part in zip(*found, strict=True)))
+
+
+def passes_floors(topics: Params, clauses: Encoded, reading: Reading) -> np.ndarray:
+    weakest, farthest = topics["floors"]
+    return (clauses.ids > 0) & (reading.strength > weakest) & (reading.cosine > farthest)
+
+
+def reasons(topics: Params, clauses: Encoded, reading: Reading) -> Reasons:
+    """A strength is in units of the typical training clause's. With no unit, each counts 1."""
+    concept = topics["owners"][reading.topic, reading.side]
+    concept = np.where(passes_floors(topics, clauses, reading), concept, -1)
+    (typical,), counts = topics["typical"], concept >= 0
+    strength = counts * (reading.strength.astype(float) / typical if typical else 1.0)
+    text = clauses.text_of_word()
+    counted = np.bincount(text[counts], minlength=len(clauses)).clip(1)
+    return Reasons(concept, strength, np.ceil(strength / np.sqrt(counted[text]) * _GRID) / _GRID)
+
+
+def by_text(found: Reasons, clauses: Encoded, count: int) -> tuple[Concepts, np.ndarray]:
+    """Each concept's strongest clause in each text, and its amount there."""
+    rows = np.flatnonzero(found.concept >= 0)
+    rows = rows[np.argsort(-found.strength[rows], kind="stable")]
+    text, concept = clauses.text_of_word()[rows], found.concept[rows]
+    amounts, start = np.zeros((len(clauses), count)), np.zeros((len(clauses), count), np.int32)
+    np.add.at(amounts, (text, concept), found.amount[rows])
+    first = np.unique(text * count + concept, return_index=True)[1]
+    start[text[first], concept[first]] = rows[first] - clauses.offsets[text[first]]
+    present = amounts > 0
+    return Concepts(present, start, start + present, present), amounts
+
+
+def floor(values: np.ndarray, clauses: Encoded, share: float, silent_texts: float) -> float:
+    """What `share` of the clauses lie below, or less if too many texts would be silent."""
+    readable = clauses.ids > 0
+    best = np.full(len(clauses), -np.inf)
+    np.maximum.at(best, clauses.text_of_word()[readable], values[readable])
+    of_texts = np.quantile(best[best > -np.inf], silent_texts, method="lower")
+    lowest = min(np.quantile(values[readable], min(share, 1)), of_texts)
+    return float(lowest) - 1e-4  # Copies of one clause tie, and must not all fall.
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _read_block(sides: Sides, topics: Params, vectors: Array, leanings: Array) -> tuple[Array, ...]:
+    def one(vector: Array, leaning: Array) -> tuple[Array, ...]:
+        cosines = maths.topic_cosines(vector, topics["centres"], topics["view"])
+        chosen = maths.choose_side(cosines, sides.strengths(leaning), topics["offered"])
+        return *chosen, cosines.max()
+
+    with jax.default_matmul_precision("highest"):
+        return jax.vmap(one)(vectors, leanings)

@@ -1,0 +1,139 @@
+"""Names a topic by the noun phrase that best picks out its clauses, or else by a short example.
+
+A name is a label for people. It takes no part in the model, and no encoder takes part in it.
+"""
+
+import collections
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from educe_jax.features.tokens import UNSPACED
+from educe_jax.prototypes.grammar import GRAMMARS, SMALL_WORDS, Grammar
+
+_MOST_WORDS, _MOST_CHARACTERS = 10, 60  # Of an example that serves as a name.
+# The F1 from which a phrase beats an example. On a scale, an example takes only one of the sides.
+_CLEAR, _CLEAR_ON_A_SCALE = 0.6, 0.3
+_COST_OF_TWO = 1.2  # A second phrase must be worth its length.
+_NOUN_USES = 0.2  # The share of its uses in which a noun phrase is plainly one.
+_KEYWORDS = 10
+_WORD = regex.compile(rf"[{UNSPACED}]|\p{{L}}[\w&]*(?:[-.'’]\w+)*|[^\s\w]|\w+")
+_IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
+_PLAIN = regex.compile(r"\p{L}[\w ,'’?!-]+")
+
+Phrase = tuple[str, ...]  # In lower case.
+
+
+class _Use(NamedTuple):
+    written: str
+    is_noun: bool
+
+
+class Index:
+    """Where each phrase of up to three words stands, among the clauses of some groups."""
+
+    def __init__(self, groups: Sequence[Sequence[str]], language: str) -> None:
+        self._sizes = [len(group) for group in groups]
+        self._rows: list[dict[Phrase, set[int]]] = [collections.defaultdict(set) for _ in groups]
+        self._uses: dict[Phrase, list[_Use]] = collections.defaultdict(list)
+        grammar = GRAMMARS.get(language, Grammar(""))
+        self._link = f" {grammar.links} " if grammar.links else ", "
+        small = regex.compile("|".join([SMALL_WORDS.get(language, ""), *grammar]), regex.I)
+        article = regex.compile(grammar.articles or ".*", regex.I)
+        for rows, group in zip(self._rows, groups, strict=True):
+            for row, text in enumerate(group):
+                for phrase, use in dict(_uses(text, small, article)).items():
+                    rows[phrase].add(row)
+                    self._uses[phrase].append(use)
+
+    def keywords(self, group: int) -> list[str]:
+        return [self.spelling(phrase) for phrase in self._ranked(group)[:_KEYWORDS]]
+
+    def names(self, group: int, examples: Sequence[str], least: float) -> list[tuple[float, str]]:
+        """Candidates with their F1, the best first. Examples come before phrases under `least`."""
+        nouns = [phrase for phrase in self._ranked(group)[:60] if self._is_noun(phrase)]
+        nouns = [phrase for phrase in nouns if not self._is_part(group, phrase, nouns)][:8]
+        found = [(self._f1(group, phrase), self.spelling(phrase)) for phrase in nouns]
+        found += [
+            (self._f1(group, *pair) / _COST_OF_TWO, self._link.join(map(self.spelling, pair)))
+            for pair in itertools.combinations(nouns, 2)
+            if not {word[:4] for word in pair[0]} & {word[:4] for word in pair[1]}
+        ]
+        found += [(least, name) for text in examples if (name := as_name(text))]
+        found += [(0, keyword) for keyword in self.keywords(group)]
+        return sorted(found, key=lambda candidate: -candidate[0])
+
+    def spelling(self, phrase: Phrase) -> str:
+        """In lower case if it is often written so, and otherwise as it most often is."""
+        written = collections.Counter(use.written for use in self._uses[phrase])
+        commonest = written.most_common(1)[0][0]
+        return commonest.lower() if 3 * written[commonest.lower()] > written.total() else commonest
+
+    def _ranked(self, group: int) -> list[Phrase]:
+        """Of two that are about as good, the longer says more."""
+        phrases = self._rows[group]
+        return sorted(phrases, key=lambda p: (-self._f1(group, p) * len(p) ** 0.25, p))
+
+    def _f1(self, group: int, *phrases: Phrase) -> float:
+        """Of the rule "a clause that holds one of these phrases belongs to this group"."""
+        own = [self._rows[group][phrase] for phrase in phrases]
+        hits = len(set.union(*own))
+        false = sum(len(self._uses[phrase]) for phrase in phrases) - sum(map(len, own))
+        return 2 * (hits - 0.5) / (hits + false + self._sizes[group])
+
+    def _is_part(self, group: int, phrase: Phrase, others: list[Phrase]) -> bool:
+        """As "list" is of "wine list", if that is how it is mostly used."""
+        rows = self._rows[group]
+        longer = (other for other in others if set(phrase) < set(other))
+        return any(2 * len(rows[other]) > len(rows[phrase]) for other in longer)
+
+    def _is_noun(self, phrase: Phrase) -> bool:
+        uses = self._uses[phrase]
+        return sum(use.is_noun for use in uses) >= _NOUN_USES * len(uses)
+
+
+def name_topics(
+    index: Index, examples: Sequence[Sequence[str]], given: Sequence[str], are_scales: bool
+) -> list[str]:
+    """No two are the same. Where two topics want one name, the one that it fits better has it."""
+    least = _CLEAR_ON_A_SCALE if are_scales else _CLEAR
+    candidates = [index.names(topic, own, least) for topic, own in enumerate(examples)]
+    names, taken = dict(enumerate(given)), {name.casefold() for name in given}
+    rest = range(len(given), len(examples))
+    for topic in sorted(rest, key=lambda topic: -max(candidates[topic], default=(0, ""))[0]):
+        numbered = (f"Topic {number}" for number in itertools.count(topic + 1))
+        wanted = itertools.chain((name for _, name in candidates[topic]), numbered)
+        name = next(name for name in wanted if name.casefold() not in taken)
+        names[topic] = _capitalised(name)
+        taken.add(name.casefold())
+    return [names[topic] for topic in range(len(examples))]
+
+
+def _uses(text: str, small: regex.Pattern, article: regex.Pattern) -> Iterator[tuple[Phrase, _Use]]:
+    """Runs of words of content. One that follows an article and ends there is a noun phrase."""
+    words = list(_WORD.finditer(text))
+    is_content = [w[0][0].isalpha() and not small.fullmatch(w[0]) for w in words] + [False]
+    for first, last in itertools.combinations_with_replacement(range(len(words)), 2):
+        if last - first > 2 or not all(is_content[first : last + 1]):
+            continue
+        written = text[words[first].start() : words[last].end()]
+        before = [word[0] for word in words[max(first - 2, 0) : first]]
+        before = before if first and is_content[first - 1] else before[-1:]
+        ends = not is_content[last + 1] or bool(_IS_UNSPACED(written))
+        is_name = first > 0 and written[0].isupper() and not text.istitle()
+        is_noun = ends and (is_name or any(map(article.fullmatch, before)))
+        if len(written) > 1:
+            phrase = tuple(word[0].lower() for word in words[first : last + 1])
+            yield phrase, _Use(written, is_noun)
+
+
+def _capitalised(name: str) -> str:
+    return name if name[1:2].isupper() else name[0].upper() + name[1:]
+
+
+def as_name(example: str) -> str | None:
+    name = regex.sub(r" (?=[,?!]|n't|'\w)", "", example).rstrip(" .!")
+    is_brief = len(name) <= _MOST_CHARACTERS and 2 <= len(name.split()) <= _MOST_WORDS
+    return _capitalised(name) if is_brief and _PLAIN.fullmatch(name) else None

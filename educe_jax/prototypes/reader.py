@@ -1,0 +1,174 @@
+"""Reads a text as clauses, each alone: its centred unit vector, and its terms."""
+
+import dataclasses
+import functools
+import itertools
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import safetensors.numpy
+from jaxtyping import Bool, Float, Int
+from scipy import sparse
+
+from educe_jax.config import defaults
+from educe_jax.config.options import resolved
+from educe_jax.config.settings import MAX_WORDS, Settings
+from educe_jax.data.examples import Corpus
+from educe_jax.errors import UserError
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import Ranges, TrainingInputs, warn_of_cuts
+from educe_jax.features.sentences import languages, splitting
+from educe_jax.features.sentences.encoder import SentenceEncoder
+from educe_jax.features.sentences.models import SentenceModel
+from educe_jax.features.sentences.reader import EncoderReader, centred
+from educe_jax.features.tokens import Tokenizer
+from educe_jax.files import hub
+from educe_jax.files.digests import digest, digest_of_texts
+from educe_jax.models.prototypes import PrototypeConfig
+from educe_jax.prototypes import clauses
+from educe_jax.prototypes.terms import Vocabulary
+
+logger = logging.getLogger(__name__)
+
+_TENSOR_FILE, _TERM_FILE = "reader.safetensors", "reader.json"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Clauses(Encoded):
+    """Its "words" are clauses. Like the table, the further fields have a row for each id.
+
+    A clause in a script that the encoder cannot read, and with no known term, has the id 0.
+    """
+
+    texts: Sequence[str]  # As the model reads them.
+    terms: sparse.csr_array
+    ranges: Int[np.ndarray, "rows 2"]  # In the untouched text.
+
+
+class Cut(NamedTuple):
+    """The clauses of some texts, end to end."""
+
+    texts: list[str]
+    ranges: Ranges
+    lengths: Int[np.ndarray, " texts"]
+    truncated: Bool[np.ndarray, " texts"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class ClauseReader(EncoderReader):
+    """Nothing in it is fitted to the labels."""
+
+    languages: tuple[str, ...]
+    vocabulary: Vocabulary
+    cuts_sentences: bool
+
+    @classmethod
+    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        texts, spoken = corpus.train.inputs, languages.find(corpus.train.inputs)
+        settings = dataclasses.replace(
+            settings,
+            vectors=settings.vectors or defaults.sentence_encoder(spoken[0]),
+            max_words=settings.max_words or MAX_WORDS,
+            normalise_text=settings.normalise_text is not False,
+        )
+        name, config = resolved(settings.vectors), PrototypeConfig.of(settings)
+        encoder = SentenceEncoder(SentenceModel.fetch(name), settings.precision, remember=True)
+        reader = cls._of(encoder, settings, np.zeros(0), spoken, Vocabulary.of([], 0))
+        cut = reader.cut(texts)
+        if not cut.texts:
+            raise UserError("The training texts hold no words.")
+        words = list(map(reader.tokenizer.plain_words, cut.texts))
+        doubts = reader.legibility.warn_of_languages(spoken, name)
+        logger.info("Encoding %s clauses with %s.", f"{len(words):,}", name)
+        vectors = encoder.encode(cut.texts)
+        vocabulary = Vocabulary.of(words, config.most_terms(len(corpus.labels)))
+        centre = vectors.mean(0, np.float32)
+        reader = dataclasses.replace(reader, centre=centre, vocabulary=vocabulary)
+        encoded = reader._encoded(cut, centred(vectors, centre), words)
+        if not encoded.ids.any():
+            raise UserError(f"--vectors={name} can read none of the training texts.")
+        warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
+        facts = {
+            "languages": spoken,
+            "language_warnings": doubts,
+            "vectors_revision": hub.revision(name),
+        }
+        hashes = {
+            "train": digest(digest_of_texts(texts), corpus.train.targets),
+            "vectors": encoder.model.fingerprint,
+        }
+        return TrainingInputs(reader, encoded, settings, facts, hashes)
+
+    @classmethod
+    def restore(cls, folder: Path, settings: Settings) -> Self:
+        tensors = safetensors.numpy.load_file(folder / _TENSOR_FILE)
+        listed = json.loads((folder / _TERM_FILE).read_bytes())
+        encoder = SentenceEncoder(SentenceModel.restore(folder), settings.precision)
+        vocabulary = Vocabulary(listed["terms"], tensors["idf"])
+        return cls._of(encoder, settings, tensors["centre"], listed["languages"], vocabulary)
+
+    def save(self, folder: Path) -> None:
+        self.encoder.model.save(folder)
+        tensors = {"centre": self.centre, "idf": self.vocabulary.idf}
+        (folder / _TENSOR_FILE).write_bytes(safetensors.numpy.save(tensors))
+        listed = {"languages": self.languages, "terms": self.vocabulary.terms}
+        (folder / _TERM_FILE).write_text(json.dumps(listed))
+
+    def encode(self, texts: Sequence[str]) -> Clauses:
+        cut = self.cut(texts)
+        words = list(map(self.tokenizer.plain_words, cut.texts))
+        return self._encoded(cut, self.vectors(cut.texts), words)
+
+    def cut(self, texts: Sequence[str]) -> Cut:
+        split = list(map(self._split, texts))
+        pieces = list(itertools.chain.from_iterable(own for own, _ in split))
+        return Cut(
+            [self.tokenizer.without_ignored(piece.text) for piece in pieces],
+            [(piece.start, piece.end) for piece in pieces],
+            np.array([len(own) for own, _ in split], int),
+            np.array([truncated for _, truncated in split], bool),
+        )
+
+    def spans(self, texts: Sequence[str]) -> list[Ranges]:
+        return [[(piece.start, piece.end) for piece in self._split(text)[0]] for text in texts]
+
+    @classmethod
+    def _of(
+        cls,
+        encoder: SentenceEncoder,
+        settings: Settings,
+        centre: Float[np.ndarray, " dimension"],
+        spoken: Sequence[str],
+        vocabulary: Vocabulary,
+    ) -> Self:
+        shared = encoder, Tokenizer.of(settings), resolved(settings.max_words), centre
+        return cls(*shared, tuple(spoken), vocabulary, settings.ablation != "no_clauses")
+
+    def _split(self, text: str) -> tuple[list[splitting.Piece], bool]:
+        split = clauses.split if self.cuts_sentences else splitting.split
+        language_of = functools.partial(languages.among, self.languages)
+        return split(self.tokenizer.clean(text), self.max_words, language_of)
+
+    def _encoded(self, cut: Cut, vectors: np.ndarray, words: Sequence[Sequence[str]]) -> Clauses:
+        def is_known(word: str) -> bool:
+            is_word = word[0].isalpha() or word[0] >= "\u2600"  # Where the emoji begin.
+            return self.legibility.knows_script(word) or (
+                is_word and word in self.vocabulary.columns
+            )
+
+        readable = np.array([any(map(is_known, own)) for own in words], bool)
+        text = np.repeat(np.arange(len(cut.lengths)), cut.lengths)
+        overflows = np.bincount(text[self.encoder.overflows(cut.texts)], minlength=len(cut.lengths))
+        return Clauses(
+            table=np.pad(vectors, ((1, 0), (0, 0))),
+            ids=np.arange(1, len(vectors) + 1, dtype=np.int32) * readable,
+            lengths=cut.lengths,
+            cut=cut.truncated | (overflows > 0),
+            texts=["", *cut.texts],
+            terms=self.vocabulary.weigh([[], *words]),
+            ranges=np.array([(0, 0), *cut.ranges]),
+        )

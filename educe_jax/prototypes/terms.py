@@ -1,0 +1,63 @@
+"""A clause's terms: its words, their stems, and its pairs of neighbouring words."""
+
+import array
+import collections
+import dataclasses
+import functools
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
+
+import numpy as np
+from jaxtyping import Float
+from scipy import sparse
+
+MAX_TERMS = 192  # Of one clause. The longest that `splitting` leaves has 60 words.
+_STEM_LETTERS = 4
+
+Words = Sequence[str]
+
+
+def terms_by_word(words: Words) -> list[list[str]]:
+    """For each word, the terms that end in it. The first word's pair says that it is first."""
+    return [
+        [word, f"{before} {word}", *([word[:_STEM_LETTERS] + "-"] * (len(word) >= _STEM_LETTERS))]
+        for before, word in itertools.pairwise(["", *words])
+    ]
+
+
+def terms_of(words: Words) -> list[str]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(terms_by_word(words))))[:MAX_TERMS]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Vocabulary:
+    """The terms of at least two training clauses, with inverse document frequencies of mean 1."""
+
+    terms: Sequence[str]
+    idf: Float[np.ndarray, " terms"]
+
+    @classmethod
+    def of(cls, clauses: Sequence[Words], most: int) -> Self:
+        counts = collections.Counter(itertools.chain.from_iterable(map(terms_of, clauses)))
+        kept = {term: count for term, count in counts.most_common(most) if count > 1}
+        uses = np.array(list(kept.values()), float)
+        idf = np.log(len(clauses) / uses) + 1
+        return cls(list(kept), (idf * uses.sum() / max(idf @ uses, 1)).astype(np.float32))
+
+    @functools.cached_property
+    def columns(self) -> Mapping[str, int]:
+        return {term: column for column, term in enumerate(self.terms)}
+
+    def weigh(self, clauses: Iterable[Words]) -> sparse.csr_array:
+        """Clauses by terms: a term's idf, over the root of the clause's number of terms."""
+        ids, ends, roots = array.array("i"), [0], []
+        for terms in map(terms_of, clauses):
+            ids.extend(self.columns[term] for term in terms if term in self.columns)
+            ends.append(len(ids))
+            roots.append(math.sqrt(len(terms)))
+        columns = np.frombuffer(ids, np.int32)
+        weights = self.idf[columns] / np.repeat(np.array(roots, np.float32), np.diff(ends))
+        shape = len(roots), len(self.terms)
+        return sparse.csr_array((weights, columns, np.array(ends, np.int32)), shape)

@@ -1,0 +1,18 @@
+"""A corpus that has been read into arrays, with the settings resolved for it."""
+
+from typing import Any, NamedTuple
+
+from educe_jax.config.settings import Settings
+from educe_jax.data.examples import Corpus
+from educe_jax.features.encoded import Encoded
+from educe_jax.features.reader import Reader
+
+
+class Prepared(NamedTuple):
+    corpus: Corpus
+    settings: Settings
+    reader: Reader
+    train: Encoded
+    validation: Encoded
+    facts: dict[str, Any]
+    hashes: dict[str, str]  # Fingerprints of the data that training depends on.

@@ -1,1 +1,0 @@
-"""What the prototype model needs done before the training loop, and after it."""

@@ -1,0 +1,120 @@
+"""The saved model: one folder, no pickles, that opens offline. docs/formats.md describes it."""
+
+import dataclasses
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from flax import traverse_util
+
+from educe_jax.config.settings import Settings
+from educe_jax.errors import UserError, require_readable
+from educe_jax.files import storage
+from educe_jax.models import kinds
+from educe_jax.prediction.novelty import Novelty
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.prediction.review import Review
+from educe_jax.workflows.classes import classes_of
+
+FORMAT_VERSION = Predictor.format_version
+MANIFEST = "model.json"
+_PARAMETERS = "parameters.safetensors"
+_CHECKSUM = "checksum"
+_PER_LABEL = ("offset", "scale", "thresholds")
+
+
+def save(predictor: Predictor, path: storage.Location) -> None:
+    """Writes the model. It replaces an earlier model there, but nothing else."""
+    with storage.atomic_folder(path, MANIFEST) as folder:
+        flat = traverse_util.flatten_dict(predictor.params, sep="/")
+        tensors = {name: np.ascontiguousarray(value) for name, value in flat.items()}
+        (folder / _PARAMETERS).write_bytes(safetensors.numpy.save(tensors))
+        for part in (predictor.reader, predictor.review, predictor.novelty):
+            if part is not None:
+                part.save(folder)
+        manifest = {
+            "format_version": predictor.format_version,
+            "task": predictor.task_name,
+            "labels": predictor.labels,
+            "label_values": predictor.label_values,
+            "concept_names": predictor.concept_names,
+            "concept_notes": predictor.concept_notes,
+            **{name: getattr(predictor, name).tolist() for name in _PER_LABEL},
+            **predictor.described(),
+            "settings": dataclasses.asdict(predictor.settings),
+            "sha256": {file.name: _digest(file) for file in sorted(folder.iterdir())},
+        }
+        storage.write_json(folder / MANIFEST, manifest | {_CHECKSUM: _checksum(manifest)})
+
+
+def load(path: storage.Location) -> Predictor:
+    if not (storage.absolute(path) / MANIFEST).is_file():
+        raise UserError(
+            f"{path} is not a saved model: it has no {MANIFEST}. A run leaves one in WORKDIR/model."
+        )
+    with storage.local_copy(path) as folder:
+        try:
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            require_readable(manifest["format_version"], FORMAT_VERSION, f"The model {path}")
+            return _restore(folder, manifest)
+        except UserError:
+            raise
+        except OSError as error:
+            raise UserError(f"The model {path} is damaged: {error}.") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UserError(f"The model {path} is damaged: {error!r}.") from error
+
+
+def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
+    is_checked = _CHECKSUM in manifest or manifest["format_version"] > 2
+    if is_checked and manifest.pop(_CHECKSUM) != _checksum(manifest):
+        raise ValueError(f"{MANIFEST} does not match its checksum")
+    for name, digest in manifest["sha256"].items():
+        if _digest(folder / Path(name).name) != digest:
+            raise ValueError(f"{name} does not match its checksum")
+    if unknown := set(manifest["settings"]) - {
+        field.name for field in dataclasses.fields(Settings)
+    }:
+        raise UserError(
+            f"The model has settings of a newer release, {sorted(unknown)}. Upgrade educe_jax."
+        )
+    settings = Settings(**manifest["settings"])
+    params = traverse_util.unflatten_dict(
+        safetensors.numpy.load_file(folder / _PARAMETERS), sep="/"
+    )
+    labels, names = tuple(manifest["labels"]), tuple(manifest["concept_names"])
+    offset, scale, thresholds = (np.reshape(manifest[name], len(labels)) for name in _PER_LABEL)
+    has_concepts = kinds.kind_of(settings).grounds is kinds.Grounds.CONCEPTS
+    if has_concepts and params["head"]["output"].shape != (len(names), len(labels)):
+        raise ValueError("its labels or concept names do not match its weights")
+    classes = classes_of(settings, manifest["format_version"])
+    return classes.predictor(
+        settings=settings,
+        task_name=manifest["task"],
+        labels=labels,
+        reader=classes.reader.restore(folder, settings),
+        params=params,
+        offset=offset,
+        scale=scale,
+        thresholds=thresholds,
+        concept_names=names,
+        label_values=tuple(manifest["label_values"]),
+        # Format 1 has none of these three.
+        concept_notes=tuple(manifest.get("concept_notes", ())),
+        review=Review.restore(folder),
+        novelty=Novelty.restore(folder),
+        **classes.predictor.undescribed(manifest),
+    )
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    """Of the values, so that a tool may change the file's spacing or line ends."""
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
