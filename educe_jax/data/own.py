@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from educe_jax.config.options import option
-from educe_jax.data import copies, splits
+from educe_jax.data import copies, messages, splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.data.tables import cells, labelled, measurements, reading, spans
 from educe_jax.data.tables.columns import fold
@@ -45,6 +45,10 @@ class FileOptions(reading.TableOptions):
     rationale_column: str | None = option(
         None, "Stretches that people marked in each text, to score the excerpts against."
     )
+    offset_unit: str | None = option(
+        None, "What the offsets of those marks count. Default: detected.", choices=spans.UNITS
+    )
+    question: str | None = option(None, "The one to learn, where annotations answer several.")
 
 
 def validation_size(rows: int) -> int:
@@ -78,20 +82,23 @@ def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[s
     """A labelled file, with its targets in the order of a model's `labels`."""
     from educe_jax.tasks import TASKS  # It imports JAX, which only a model needs.
 
-    marks = options.rationale_column
     if TASKS[task].has_labels:
-        file = labelled.read(path, options, [options.label_column or "label"], marks)
+        file = _read(path, options)
         file, _, rows = _label_lists(file, dataclasses.replace(options, task=task))
         return _examples(file, encode(rows, labels, file.place), options)
-    columns = [options.label_column] if options.label_column else labels
-    file = _with_numbers(labelled.read(path, options, columns, marks))
+    file = _with_numbers(_read(path, options, labels))
     if len(file.cells) != len(labels):
         raise UserError(f"{path}: --label_column must give one column for each of {list(labels)}.")
     return _examples(file, _numbers(file, _by_name(file, labels), options.decimal), options)
 
 
+def _read(path: str, options: FileOptions, default: Sequence[str] = ("label",)) -> Labelled:
+    columns = [options.label_column] if options.label_column else default
+    return labelled.read(path, options, columns, options.rationale_column, options.question)
+
+
 def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...], Examples]:
-    file = labelled.read(path, options, [options.label_column or "label"], options.rationale_column)
+    file = _read(path, options)
     if options.task == "regression":
         file, columns = _with_numbers(file), tuple(file.cells)
         logger.info("%s: %d rows, with numbers in %s.", path, len(file.rows), some(columns))
@@ -140,7 +147,7 @@ def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, l
 
 def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
     (own,) = file.cells.values()
-    if file.path.is_dir():
+    if not file.is_table:
         return cells.Column([[cell] for cell in own], "names")
     if options.task == "multilabel":
         found = (
@@ -150,7 +157,7 @@ def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
             raise UserError(
                 f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
             )
-        return cells.read(own, file.place, [*found, ","][0])
+        return cells.read(own, file.place, next(iter(found), None), are_lists=True)
     column = cells.read(own, file.place)
     if options.task is None and column.shape == "names":
         require_plain_classes(own, file.place)
@@ -175,7 +182,21 @@ def _majority(names: Sequence[str]) -> list[str]:
     return [top[0][0]] if len(top) == 1 or (top and top[0][1] > top[1][1]) else []
 
 
+def _mean_rating(cell: str, place: str) -> str:
+    """Where a cell lists annotators' ratings, as `[{"rating": 3}]` does, their mean."""
+    if not cell.lstrip().startswith(("[", "{")):
+        return cell
+    listed = cells.names_in(cells.parsed(cell), place)
+    ratings = measurements.parse_column(listed, ".", lambda _: place)
+    return f"{np.mean(ratings):.15e}" if ratings else ""
+
+
 def _with_numbers(file: Labelled) -> Labelled:
+    means = {
+        name: [_mean_rating(cell, file.place(at, name)) for at, cell in enumerate(own)]
+        for name, own in file.cells.items()
+    }
+    file = dataclasses.replace(file, cells=means)
     rows = zip(file.texts, *file.cells.values(), strict=True)
     lacking = [not text.strip() or any(map(measurements.is_missing, own)) for text, *own in rows]
     return file.without(lacking, "without text or label")
@@ -196,15 +217,15 @@ def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.
 
 
 def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
+    texts = list(map(messages.reply_filter(file.path, options.quoted_replies), file.texts))
     if not (column := options.rationale_column):
-        return Examples(file.texts, targets)
-    marks = [
-        {spans.NAME: spans.read(cell, text, file.place(at, column))}
-        for at, (cell, text) in enumerate(zip(file.marks, file.texts, strict=True))
-    ]
-    if not any(own[spans.NAME] for own in marks):
+        return Examples(texts, targets)
+    marks = spans.read(
+        file.marks, file.texts, lambda at: file.place(at, column), options.offset_unit
+    )
+    if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
-    return Examples(file.texts, targets, marks)
+    return Examples(texts, targets, [{spans.NAME: own} for own in marks])
 
 
 def _report_conflicts(path: str, examples: Examples) -> None:

@@ -1,7 +1,6 @@
 """Reads a label cell by its shape: a name, a list, an object or a one-hot list.
 
-No tool is known here by name. A cell that begins like JSON and is not read is an error, so that a
-scrap of it never becomes a class.
+A cell that begins like JSON and is not read is an error, so that no scrap of it becomes a class.
 """
 
 import ast
@@ -29,7 +28,7 @@ _FLAGS = {
 }
 # The keys under which an object holds its answer, beside such things as ids and times.
 _ANSWER_KEYS = (
-    *("choices", "labels", "label", "taxonomy", "cats", "accept", "rating"),
+    *("choices", "labels", "label", "taxonomy", "cats", "accept", "rating", "number"),
     *("value", "values", "result", "responses", "class", "category", "name"),
 )
 
@@ -49,30 +48,34 @@ def flag(cell: Any) -> bool | None:
     return _FLAGS.get(word)
 
 
-def read(cells: Sequence[str], place: Place, separator: str | None = None) -> Column:
-    """With a `separator`, a plain name is split at it."""
-    distinct = dict.fromkeys(cells)
+def read(
+    cells: Sequence[str], place: Place, separator: str | None = None, are_lists: bool = False
+) -> Column:
+    """With a `separator`, a plain name is split at it, unless a list has it as one name."""
+    distinct = {cell: at for at, cell in reversed(list(enumerate(cells)))}  # Its first index.
     has_bare_lists = any(_BARE_LIST.fullmatch(cell.strip()) and "," in cell for cell in distinct)
     # "[spam]" is a name, unless other cells show that brackets make lists here.
-    unwraps = has_bare_lists or bool(separator) or "[]" in distinct
-    values = {cell: _value(cell.strip(), unwraps) for cell in distinct}
+    values = {
+        cell: parsed(cell, has_bare_lists or are_lists or "[]" in distinct) for cell in distinct
+    }
     structured = [value for value in values.values() if not isinstance(value, str)]
     if _are_one_hot(structured) and len(structured) == sum(map(bool, map(str.strip, distinct))):
         rows = [[str(at) for at, one in enumerate(values[cell]) if flag(one)] for cell in cells]
         return Column(rows, "one-hot lists")
-    names = {}
+    names = {cell: names_in(value, place(distinct[cell])) for cell, value in values.items()}
+    listed = {n for cell, one in values.items() if not isinstance(one, str) for n in names[cell]}
     for cell, value in values.items():
-        try:
-            is_split = separator and isinstance(value, str) and not _LIKE_JSON.match(value)
-            names[cell] = [
-                n.strip() for n in (split(value, separator) if is_split else _names(value))
-            ]
-        except ValueError as error:
-            raise UserError(
-                f"{place(cells.index(cell))}: cannot tell the labels in {cell[:80]!r}: {error}."
-            ) from None
+        if separator and isinstance(value, str) and value not in listed:
+            names[cell] = [name.strip() for name in split(value, separator)]
     shape = "flags" if any(map(_is_flags, structured)) else "lists" if structured else "names"
     return Column([[name for name in names[cell] if fold(name)] for cell in cells], shape)
+
+
+def names_in(value: Any, place: str) -> list[str]:
+    try:
+        return [name.strip() for name in _names(value)]
+    except ValueError as error:
+        raise UserError(f"{place}: cannot tell the labels in {value!s:.80}: {error}.") from None
 
 
 def split(cell: str, separator: str | None) -> list[str]:
@@ -82,7 +85,10 @@ def split(cell: str, separator: str | None) -> list[str]:
 
 def likely_separators(cells: Sequence[str]) -> list[str]:
     """Those that stand in plain cells; # only if it joins names that also stand elsewhere."""
-    plain = [cell for cell in set(cells) if isinstance(_value(cell.strip(), True), str)]
+    values = [parsed(cell, True) for cell in set(cells)]
+    if any(isinstance(value, dict) and "choices" in value for value in values):
+        return []  # Several choices make an object here, so a plain cell is one choice.
+    plain = [value for value in values if isinstance(value, str)]
     found = [mark for mark in SEPARATORS[:-1] if any(mark in cell for cell in plain)]
     return found or ["#"] * bool(joined_cells(plain, "#"))
 
@@ -94,15 +100,20 @@ def joined_cells(cells: Sequence[str], separator: str) -> list[str]:
     return [c for c, own in pieces.items() if len(own) > 1 and any(cells_with[p] > 1 for p in own)]
 
 
-def _value(cell: str, unwraps: bool) -> Any:
+def is_withdrawn(answer: dict[str, Any]) -> bool:
+    return bool(answer.get("was_cancelled")) or answer.get("status") in ("discarded", "draft")
+
+
+def parsed(cell: str, unwraps: bool = False) -> Any:
     """A list or a dict, as JSON or Python writes one, or else the cell itself."""
-    if not cell.startswith(("[", "{", "(")):
+    if not (cell := cell.strip()).startswith(("[", "{", "(")):
         return cell
     with contextlib.suppress(SyntaxError, ValueError, RecursionError):
         if _SPACED_LIST.fullmatch(cell) and "\\/" not in cell and "\\ud" not in cell:
             items = re.findall(_ITEM, cell)
             return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
-    for parse in (json.loads, ast.literal_eval):
+    # NumPy, and so pandas, prints a list of objects with no commas between them.
+    for parse in (json.loads, lambda text: ast.literal_eval(text.replace("}\n {", "}, {"))):
         with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             if isinstance(value := parse(cell), list | dict | tuple | set):
                 return value if isinstance(value, dict) else list(value)
@@ -123,8 +134,6 @@ def _names(value: Any) -> list[str]:
 
 
 def _names_in_object(value: dict[str, Any]) -> list[str]:
-    if value.get("was_cancelled") or value.get("status") in ("discarded", "draft"):
-        return []
     if {"start", "end"} <= value.keys():
         raise ValueError("it marks a stretch of the text, which suits --rationale_column")
     if _is_flags(value):

@@ -14,6 +14,7 @@ _USUAL_NAME = re.compile(
     r"(\w+_)?(id|text|label|class|category|target|sentiment|score|rating|tag|title|review"
     r"|sentence|comment|message|content|description|body|tweet|document)s?"
 )
+_QUALTRICS = re.compile(r"""\{["']ImportId["']|Response ID$""")
 
 
 def fold(name: str) -> str:
@@ -29,8 +30,8 @@ def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int
     for part in _parts(wanted, folded):
         if part.isdecimal() and 1 <= int(part) <= len(names):
             positions.append(int(part) - 1)
-        elif folded.count(part) == 1:
-            positions.append(folded.index(part))
+        elif folded.count(part) == 1 or (part in folded and flag == "--label_column"):
+            positions += [at for at, name in enumerate(folded) if name == part]  # Jira's repeat.
         elif len(inner := [n for n, name in enumerate(folded) if name.endswith(f".{part}")]) == 1:
             positions += inner  # As "data.text" is the key "text" of an inner object.
         else:
@@ -43,10 +44,10 @@ def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int
     return positions
 
 
-def find(names: Sequence[str], wanted: str) -> int | None:
+def find(names: Sequence[str], wanted: str | None) -> int | None:
     """The position of one column that a table may lack."""
     try:
-        return locate(Path(), names, wanted, "")[0]
+        return locate(Path(), names, wanted, "")[0] if wanted else None
     except UserError:
         return None
 
@@ -63,7 +64,7 @@ def find_header(
     if not all(part.isdecimal() for columns in wanted for part in _parts(columns, ())):
         for index, cells in enumerate(head):
             opens_table = not index or not filled[index - 1] or filled[index] > max(filled[:index])
-            if opens_table and _has_names(cells, wanted):
+            if opens_table and has_names(cells, wanted):
                 return index
         return top
     if header:
@@ -79,13 +80,23 @@ def find_header(
     return None
 
 
+def end_of_header(path: Path, head: Sequence[Sequence[str]], header: int) -> int:
+    """The index of the first row of data. Qualtrics adds the questions, and in a CSV their ids."""
+    if above := sum(any(cells) for cells in head[:header]):
+        logger.warning("%s: skipped %d rows above the header in row %d.", path, above, header + 1)
+    below = enumerate(head[header + 1 : header + 3], 1)
+    if more := max((n for n, row in below if any(map(_QUALTRICS.match, row))), default=0):
+        logger.warning("%s: skipped %d more header rows, as Qualtrics writes them.", path, more)
+    return header + 1 + more
+
+
 def _parts(wanted: str, folded_names: Sequence[str]) -> list[str]:
     """A name may itself hold a comma, as survey questions do."""
     whole = fold(wanted)
     return [whole] if whole in folded_names else [part.strip() for part in whole.split(",")]
 
 
-def _has_names(cells: Sequence[str], wanted: Sequence[str]) -> bool:
+def has_names(cells: Sequence[str], wanted: Sequence[str]) -> bool:
     names = [fold(cell) for cell in cells]
     parts = (part for columns in wanted for part in _parts(columns, names))
     return all(part.isdecimal() or part in names for part in parts)

@@ -1,21 +1,22 @@
 """The rows of a user's file that are examples: not its totals, and not what was turned down."""
 
 import dataclasses
+import json
 import logging
 import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from educe_jax.data.tables import formats, measurements, reading
-from educe_jax.data.tables.columns import fold
+from educe_jax.data.tables import answers, folders, formats, measurements, reading
+from educe_jax.data.tables.columns import find, fold
 from educe_jax.errors import UserError
+from educe_jax.files import paths
 
 logger = logging.getLogger(__name__)
 
 _SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
 _TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \w+)?:?")
-_VERDICT_COLUMN, _TURNED_DOWN = "answer", ("reject", "ignore")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,12 +28,11 @@ class Labelled:
     texts: list[str]
     cells: dict[str, list[str]]
     marks: list[str]  # The cells of the rationale column, or empty ones.
+    is_table: bool = True
 
     def place(self, index: int, column: str | None = None) -> str:
-        row = self.rows[index]
-        if isinstance(row, str):
-            return str(self.path / row)
-        return f"{self.path}, row {row}, column {column or next(iter(self.cells))!r}"
+        place = formats.place(self.path, self.rows[index])
+        return f"{place}, column {column or next(iter(self.cells))!r}" if self.is_table else place
 
     def without(self, unwanted: Sequence[bool], why: str) -> "Labelled":
         """Says how many rows go, and why."""
@@ -46,23 +46,34 @@ class Labelled:
         rows, texts, marks = (
             [part[at] for at in kept] for part in (self.rows, self.texts, self.marks)
         )
-        return Labelled(self.path, rows, texts, cells, marks)  # type: ignore[arg-type]
+        return Labelled(self.path, rows, texts, cells, marks, self.is_table)  # type: ignore[arg-type]
 
 
 def read(
-    path: str, options: reading.TableOptions, columns: Sequence[str], marks: str | None = None
+    path: str,
+    options: reading.TableOptions,
+    columns: Sequence[str],
+    marks: str | None = None,
+    question: str | None = None,
 ) -> Labelled:
-    source = reading.existing(path)
-    if source.is_dir():
+    if folders.holds_texts(source := paths.readable(path)):
         return _class_folders(source, options.encoding)
-    names, stream = reading.read_table(
-        source, options, columns, "--label_column", [marks, _VERDICT_COLUMN]
-    )
-    numbers, rows = [*zip(*stream, strict=True)] or [(), ()]
-    texts, *labels, marked, verdicts = ([row[at] for row in rows] for at in range(len(names) + 3))
+    table = reading.Table(source, options, columns)
+    chosen = list(dict.fromkeys(table.locate(columns, "--label_column")))
+    if set(chosen) & set(table.texts):
+        raise UserError(f"{source}: --text_column and --label_column must be different columns.")
+    names = [table.names[at].strip() or str(at + 1) for at in chosen]
+    extras = [find(table.names, name) for name in (marks, "answer", f"{names[0]}.status")]
+    if not (rows := [(number, *row) for number, row in table.rows([*chosen, *extras])]):
+        raise UserError(f"{source} has no row with both a text and a label.")
+    numbers, texts, *labels, marked, verdicts, statuses = map(list, zip(*rows, strict=True))
+    if len(labels) > 1 and len(set(map(fold, names))) == 1:  # A column for each of a row's labels.
+        lists = (list(filter(str.strip, row)) for row in zip(*labels, strict=True))
+        labels, names = [[json.dumps(own) if own else "" for own in lists]], names[:1]
+    labels[0] = answers.submitted(labels[0], statuses, question)
+    labels[0], turned_down = answers.accepted(labels[0], verdicts)
     file = Labelled(source, numbers, texts, dict(zip(names, labels, strict=True)), marked)
-    if set(verdicts) <= {"accept", *_TURNED_DOWN, ""} and verdicts not in labels:
-        file = file.without([one in _TURNED_DOWN for one in verdicts], "that were not accepted")
+    file = file.without(turned_down, "that were not accepted")
     return file.without(_totals(file), "that hold totals")
 
 
@@ -86,10 +97,10 @@ def _totals(file: Labelled) -> list[bool]:
 
 def _class_folders(folder: Path, encoding: str | None) -> Labelled:
     """A file outside the subfolders, such as a README, has no label."""
-    names, texts = map(list, zip(*formats.folder_texts(folder, encoding), strict=True))
+    names, texts = map(list, zip(*folders.texts(folder, encoding), strict=True))
     labels = [name.split("/")[0] if "/" in name else "" for name in names]
     require_no_splits(folder, set(labels) - {""})
-    return Labelled(folder, names, texts, {"label": labels}, [""] * len(names))
+    return Labelled(folder, names, texts, {"label": labels}, [""] * len(names), is_table=False)
 
 
 def require_no_splits(folder: Path, subfolders: set[str]) -> None:

@@ -1,38 +1,56 @@
 """Reads the stretches that people marked in a text, as labelling tools export them."""
 
-import ast
-import json
+import re
+from collections.abc import Sequence
 from typing import Any
 
+from educe_jax.data.tables.cells import Place, is_withdrawn, parsed
 from educe_jax.errors import UserError
 
 Ranges = list[tuple[int, int]]
 
 NAME = "rationale"
+UNITS = ("characters", "utf16")  # Tools that run in a browser count an emoji as two.
 
 _KEYS = (("start", "end"), ("start_offset", "end_offset"), ("startOffset", "endOffset"))
 
 
-def read(cell: str, text: str, place: str) -> Ranges:
-    """Half-open ranges of characters: `[start, end, ...]`, or objects with a start and an end."""
-    if not cell.strip():
-        return []
-    try:
+def read(
+    cells: Sequence[str], texts: Sequence[str], place: Place, unit: str | None = None
+) -> list[Ranges]:
+    """Each text's half-open ranges of characters. The marks together show their `unit`."""
+    readings, errors = [], []
+    for tried in [unit] if unit else UNITS:
+        rows: list[Ranges] = []
         try:
-            value = json.loads(cell)
-        except ValueError:
-            value = ast.literal_eval(cell.strip())
-        return [_located(text, *span) for span in _spans(value)]
-    except (SyntaxError, ValueError, TypeError, RecursionError) as error:
+            for cell, text in zip(cells, texts, strict=True):
+                rows.append([_located(text, tried, *span) for span in _spans(parsed(cell) or [])])
+            readings.append(rows)
+        except (ValueError, TypeError, RecursionError) as error:
+            errors.append((len(rows), str(error)))
+    if not readings:
+        at, cause = max(errors)
         raise UserError(
-            f"{place}: {cell[:60]!r} does not mark stretches of the text ({error}). Expected "
-            'such as [[4, 19]] or [{"start": 4, "end": 19}], counted in characters.'
-        ) from None
+            f"{place(at)}: {cells[at][:60]!r} does not mark stretches of the text ({cause}). "
+            'Expected such as [[4, 19]] or [{"start": 4, "end": 19}], counted in characters.'
+        )
+    if not (differing := [at for at in range(len(cells)) if readings[0][at] != readings[-1][at]]):
+        return readings[0]
+    # People mark whole words, so the wrong unit cuts far more of them.
+    cuts = [sum(_cuts(texts[at], *span) for at in differing for span in r[at]) for r in readings]
+    if 3 * min(cuts) >= max(cuts):
+        raise UserError(
+            f"{place(differing[0])}: an emoji could count as one (--offset_unit=characters) or "
+            "as two (--offset_unit=utf16), which shifts the marks. Pass one of the two."
+        )
+    return readings[cuts.index(min(cuts))]
 
 
 def _spans(value: Any) -> list[tuple[int, int, Any]]:
     """Each with the words that it says it covers, if it says."""
     if isinstance(value, dict):
+        if is_withdrawn(value):
+            return []
         for start, end in _KEYS:
             if start in value and end in value:
                 return [(int(value[start]), int(value[end]), value.get("text"))]
@@ -40,8 +58,8 @@ def _spans(value: Any) -> list[tuple[int, int, Any]]:
         return [span for part in inner if _holds_objects(part) for span in _spans(part)]
     if not isinstance(value, list | tuple):
         raise ValueError("it has no start and end")
-    if len(value) in (2, 3) and all(type(end) is int for end in value[:2]):
-        return [(value[0], value[1], None)]
+    if len(value) in (2, 3) and all(str(end).isdecimal() for end in value[:2]):
+        return [(int(value[0]), int(value[1]), None)]
     return [span for item in value for span in _spans(item)]
 
 
@@ -49,13 +67,22 @@ def _holds_objects(part: list | dict) -> bool:
     return isinstance(part, dict) or all(isinstance(item, dict | list) for item in part)
 
 
-def _located(text: str, start: int, end: int, words: Any) -> tuple[int, int]:
-    """Tools that run in a browser count an emoji as two. The words show whether this one did."""
-    if isinstance(words, str) and text[start:end].split() != words.replace("\\n", " ").split():
-        units = text.encode("utf-16-le")
-        start, end = (len(units[: 2 * at].decode("utf-16-le", "ignore")) for at in (start, end))
-        if text[start:end].split() != words.replace("\\n", " ").split():
-            raise ValueError(f"the text does not have {words[:40]!r} there")
-    if not 0 <= start < end <= len(text):
+def _located(text: str, unit: str, start: int, end: int, words: Any) -> tuple[int, int]:
+    units = text.encode("utf-16-le" if unit == "utf16" else "utf-32-le")
+    if not 0 <= start < end <= len(units) // (2 if unit == "utf16" else 4):
         raise ValueError(f"{start} to {end} is not within its {len(text)} characters")
+    if unit == "utf16":
+        start, end = (len(units[: 2 * at].decode("utf-16-le")) for at in (start, end))
+    if isinstance(words, str) and _words(text[start:end]) != _words(words):
+        raise ValueError(f"the text does not have {words[:40]!r} there")
     return start, end
+
+
+def _words(text: str) -> list[str]:
+    return text.replace("\\n", " ").split()
+
+
+def _cuts(text: str, start: int, end: int) -> int:
+    """How many of a mark's two ends lie within a word, or take in a space."""
+    within = (re.fullmatch(r"\w\w", text[max(at - 1, 0) : at + 1]) for at in (start, end))
+    return sum(map(bool, within)) + text[start].isspace() + text[end - 1].isspace()

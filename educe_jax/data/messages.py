@@ -1,0 +1,95 @@
+"""What people wrote in a mail or a chat, without its wrapping or the messages that it quotes."""
+
+import email
+import email.policy
+import logging
+import re
+from collections.abc import Callable
+from typing import Any
+
+import bs4
+
+logger = logging.getLogger(__name__)
+
+_MIME = re.compile(r"(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+){1,200}?mime-version: *1\.0", re.IGNORECASE)
+_CONTENT_KEYS = ("content", "text", "value", "message", "body", "parts")
+
+# As mail programs begin an earlier message, in the commoner languages of the Latin alphabet.
+_WROTE = (
+    r"(?:On|Am|Le|El|Em|Op|Il|Den)[ ](?=.{0,80}\d)(?:.{0,200}\n)??.{0,200}?"
+    r"\b(?:wrote|schrieb|écrit|escribió|escreveu|schreef|scritto|skrev)\b.{0,200}:[ \r]*\n"
+)
+_HEADERS = r"\*?(?:From|Von|De|Van|Da|Fra|Från)[ ]?:.*+\n(?:\*?\w[\w -]{0,20}:.*+\n){2}"
+_QUOTED = re.compile(
+    rf"""^(?:{_WROTE}\s*+)?(?:>(?:[ >].*+|\r?)(?:\n|\Z))++  # Marked lines; an answer may follow.
+    | ^(?:{_WROTE} | -{{2,}}+[ ]?(?:Original|Forwarded)[ ][Mm]essage[ ]?--
+        | (?:[-_]{{2}}.{{0,80}}\n\s{{0,4}})?{_HEADERS}) (?s:.*)  # Unmarked, so all the rest.""",
+    re.MULTILINE | re.VERBOSE,
+)
+
+
+def is_mail(text: str) -> bool:
+    return bool(_MIME.match(text))
+
+
+def mail_text(raw: bytes) -> str:
+    """The subject and the body, decoded. Of a body in two forms, the plain one."""
+    mail = email.message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
+    text = ""
+    if body := mail.get_body(("plain", "html")):
+        encodings = [body.get_content_charset("utf-8"), "utf-8", "windows-1252"]
+        content: Any = body.get_payload(decode=True)
+        text = bs4.UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
+        text = _html_text(text) if body.get_content_subtype() == "html" else text
+    return f"{mail.get('subject', '')}\n\n{text}".replace("\r\n", "\n").strip()
+
+
+def _html_text(html: str) -> str:
+    page = bs4.BeautifulSoup(f"<div>{html}</div>", "html.parser")
+    for tag in page.find_all(("br", "p", "div", "li", "td", "h1", "h2", "h3", "title")):
+        tag.insert(0, "\n")
+        tag.append("" if tag.name == "br" else "\n")
+    return page.get_text().strip()
+
+
+def is_chat(value: Any) -> bool:
+    are_objects = isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
+    return are_objects and any(key in turn for turn in value for key in _CONTENT_KEYS)
+
+
+def chat_text(turns: list[Any]) -> str:
+    """A paragraph for each turn. One that breaks off gets a full stop, to end its sentence."""
+    contents = filter(None, (_content(turn).strip() for turn in turns))
+    return "\n\n".join(content + "." * content[-1].isalnum() for content in contents)
+
+
+def _content(value: Any) -> str:
+    """A turn's content may itself be a list of parts, of which images have no text."""
+    if isinstance(value, list):
+        return " ".join(filter(None, map(_content, value)))
+    if isinstance(value, dict):
+        return _content(next((value[key] for key in _CONTENT_KEYS if key in value), None))
+    return "" if value is None else str(value)
+
+
+def without_quoted(text: str) -> str:
+    """Spaces take the place of quoted messages, so that offsets hold. A bare quotation stays."""
+    new = _QUOTED.sub(lambda match: re.sub(r"\S", " ", match[0]), text).rstrip()
+    return new if new and new != text.rstrip() else text
+
+
+def reply_filter(source: object, quoted_replies: str | None) -> Callable[[str], str]:
+    """Treats the texts of one `source` as --quoted_replies says. Without it, warns once."""
+
+    def treat(text: str) -> str:
+        nonlocal quoted_replies
+        if quoted_replies is None and "\n" in text and without_quoted(text) != text:
+            logger.warning(
+                "%s has texts that quote an earlier message, which may decide their label, such "
+                "as %r. Pass --quoted_replies=drop to read only the new message, or =keep.",
+                *(source, text[:60]),
+            )
+            quoted_replies = "keep"
+        return without_quoted(text) if quoted_replies == "drop" else text
+
+    return treat

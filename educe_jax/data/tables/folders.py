@@ -1,0 +1,75 @@
+"""Reads a folder: a text in each file, or one table in several parts."""
+
+import logging
+import re
+import urllib.parse
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from educe_jax.data import messages
+from educe_jax.data.tables import decoding, formats
+from educe_jax.data.tables.formats import Columns, Row
+from educe_jax.errors import UserError
+from educe_jax.files.archives import File
+
+logger = logging.getLogger(__name__)
+
+_TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|eml|\d+))?", re.IGNORECASE)
+_HIDDEN = re.compile(r"(^|/)(\.|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)$)")
+_PART = re.compile(r"(part\W?\d|.*=.*/).*\.(parquet|csv|tsv|jsonl?)(\.\w+)?|\d+\.parquet")
+
+
+def files(folder: Path) -> list[str]:
+    """The relative paths at any depth, in order, without hidden files and Spark's markers."""
+    paths = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return sorted(path for path in paths if not _HIDDEN.search(path))
+
+
+def holds_texts(path: Path) -> bool:
+    """Whether it is a folder, and not one that Spark, Dask or the like wrote for a table."""
+    names = files(path) if path.is_dir() else []
+    is_part = (_PART.fullmatch(name) or Path(name).suffix == path.suffix != "" for name in names)
+    return path.is_dir() and not (names and all(is_part))
+
+
+def texts(folder: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
+    """(relative path, text) of each text file."""
+    visible = files(folder)
+    if not (names := [name for name in visible if _TEXT_SUFFIX.fullmatch(Path(name).suffix)]):
+        raise UserError(f"The folder {folder} holds no text files (.txt, .md or .eml).")
+    if others := len(visible) - len(names):
+        logger.warning("%s: skipped %d files that are not .txt, .md or .eml.", folder, others)
+    for name in names:
+        yield name, file_text(File(folder / name), encoding)
+
+
+def file_text(file: File, encoding: str | None) -> str:
+    text = "" if file.suffix == ".eml" else "".join(decoding.read_lines(file, encoding))
+    if file.suffix == ".eml" or messages.is_mail(text):
+        with file.open() as content:
+            text = formats.as_text(messages.mail_text(content.read()))
+    if len(text) > formats.MAX_CHARACTERS:
+        raise UserError(f"{file} has more than {formats.MAX_CHARACTERS:,} characters.")
+    return text
+
+
+def parts(folder: Path, open_part: Callable[[Path], Columns]) -> Columns:
+    """The parts as one table. A subfolder such as `label=spam` stands for a column."""
+    filled = [name for name in files(folder) if (folder / name).stat().st_size] or files(folder)
+    filled.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))
+
+    def partition(name: str) -> dict[str, str]:
+        pairs = urllib.parse.parse_qsl(name.replace("+", "%2B").rpartition("/")[0], separator="/")
+        return {key: value.replace("__HIVE_DEFAULT_PARTITION__", "") for key, value in pairs}
+
+    def select(positions: Sequence[int]) -> Iterator[Row]:
+        for name in filled:
+            (own, rows), fixed = open_part(folder / name), partition(name)
+            if [*own, *fixed] != names:
+                raise UserError(f"{folder / name} has the columns {own}, unlike {filled[0]}.")
+            for number, cells in rows(range(len(own))):
+                cells = [*cells, *fixed.values()]
+                yield f"{name}, row {number}", [cells[at] for at in positions]
+
+    names = [*open_part(folder / filled[0])[0], *partition(filled[0])]
+    return names, select
