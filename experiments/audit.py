@@ -3,16 +3,25 @@
 python -m experiments.audit --model_dir=runs/a/model --input=texts.csv --swap="he, she; Ann, Omar"
 """
 
+import csv
 import dataclasses
+import json
+from collections.abc import Sequence
+from typing import Any
 
 from educe_jax.config.options import Options, option
-from educe_jax.data.tables import decoding, reading
+from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.evaluation import swaps
-from educe_jax.files import storage
+from educe_jax.files import contents, paths, storage
 from educe_jax.prediction import saved
-from educe_jax.report import terminal
+from educe_jax.report import escaping, terminal
 from experiments import program
+
+_COLUMNS = (
+    *("row", "term", "replacement", "text", "swapped_text", "before", "after"),
+    *("concepts_gained", "concepts_lost"),
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,21 +30,39 @@ class AuditOptions(Options):
     input: str = option("", "A table or a folder of texts. It needs no labels.")
     swap: str = option("", "Groups of interchangeable terms: 'he, she; London, Lagos, Lima'.")
     swap_file: str | None = option(None, "A text file with such a group on each line.")
-    output: str | None = option(None, "A JSON file for every change.")
+    output: str | None = option(None, "A JSON or .csv file for every change.")
 
 
 def main(options: AuditOptions, table: reading.TableOptions) -> None:
     if not (options.model_dir and options.input and (options.swap or options.swap_file)):
         raise UserError("Give --model_dir=WORKDIR/model, --input=FILE, and --swap or --swap_file.")
-    program.require_separate(options.output, options.input, options.model_dir, options.swap_file)
+    is_csv = (options.output or "").lower().endswith(".csv")
+    inputs = options.input, options.model_dir, options.swap_file
+    program.require_separate(options.output, *inputs, is_csv=is_csv)
     program.tune_process()
-    listed = decoding.read_text(reading.existing(options.swap_file)) if options.swap_file else ""
+    lines = contents.File(paths.readable(options.swap_file)).lines() if options.swap_file else ()
     texts = [text for text, _ in reading.read_texts(options.input, table)]
-    groups = swaps.parse_groups(f"{options.swap};{listed}")
+    groups = swaps.parse_groups(f"{options.swap};{''.join(lines)}")
     results = swaps.check(saved.load(options.model_dir), texts, groups)
-    if options.output:
+    if options.output and is_csv:
+        write_csv(options.output, results)
+    elif options.output:
         storage.write_json(options.output, {"groups": results})
     terminal.print_swaps(results)
+
+
+def write_csv(path: str, groups: Sequence[dict[str, Any]]) -> None:
+    """A row for each change, so only the header if no answer changed."""
+    changes = [change for group in groups for change in group["changes"]]
+    with storage.atomic_file(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(_COLUMNS)
+        writer.writerows([_cell(change.get(name, "")) for name in _COLUMNS] for change in changes)
+
+
+def _cell(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
+    return escaping.spreadsheet_text(text)
 
 
 if __name__ == "__main__":

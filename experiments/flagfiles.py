@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from educe_jax.errors import UserError
+from educe_jax.files import paths
 
 RECIPES = Path(__file__).parent / "recipes"
 _MAX_NESTING = 16
@@ -29,7 +30,7 @@ def expand(arguments: Sequence[str], folder: Path = Path(), depth: int = 0) -> I
 
 def _find(name: str, folder: Path) -> Path:
     for place in (folder, Path(), RECIPES):
-        if (path := place / Path(name).expanduser()).is_file():
+        if (path := place / paths.expanded(name)).is_file():
             return path
     shipped = ", ".join(sorted(path.name for path in RECIPES.glob("*.flags")))
     raise UserError(f"There is no flagfile {name!r}. The shipped recipes are: {shipped}.")

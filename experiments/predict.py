@@ -10,12 +10,12 @@ import dataclasses
 import itertools
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
 from educe_jax.config.options import Options, option
-from educe_jax.data import photos
+from educe_jax.data import messages, photos
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
@@ -54,30 +54,37 @@ class PredictOptions(Options):
 def main(options: PredictOptions, table: reading.TableOptions) -> None:
     if not options.model_dir or (options.input is None) == (options.text is None):
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
-    program.require_separate(options.output, options.input, options.model_dir)
+    is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
+    program.require_separate(options.output, options.input, options.model_dir, is_csv=is_csv)
     program.tune_for_prediction()
     predictor = deployment.load(options.model_dir, options.target_accuracy)
-    answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
+    rows = _rows(predictor, options, dataclasses.replace(table, quoted_replies="keep"))
+    to_read = messages.reply_filter(options.input or "--text", table.quoted_replies)
+    answers = explain_rows(predictor, rows, _forced(options.force), to_read)
     if options.text is not None and not (options.output or options.format or options.compact):
         from educe_jax.report import terminal
 
         text, _, record = next(answers)
         terminal.print_explanation(text, record)
         return
-    is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
     with _opened(options.output) as file:
         (write_csv if is_csv else write_jsonl)(answers, file, options.compact)
 
 
 def explain_rows(
-    predictor: Predictor, rows: Iterable[Row], force: Mapping[int | str, bool] | None = None
+    predictor: Predictor,
+    rows: Iterable[Row],
+    force: Mapping[int | str, bool] | None = None,
+    to_read: Callable[[str], str] = str,
 ) -> Iterator[Answer]:
-    """Holds one chunk in memory at a time."""
+    """Holds one chunk in memory at a time. `to_read` may blank parts of a text for the model."""
     total = cut = 0
     for chunk in _chunks(rows, explanations.chunk_size(predictor)):
-        records = explanations.explain(predictor, [text for text, _ in chunk], force)
+        read = [to_read(text) for text, _ in chunk]
+        records = explanations.explain(predictor, read, force)
         total, cut = total + len(chunk), cut + sum(record["truncated"] for record in records)
-        yield from ((*row, record) for row, record in zip(chunk, records, strict=True))
+        for (text, ids), seen, record in zip(chunk, read, records, strict=True):
+            yield text, ids, record if seen == text else _with_excerpts_of(text, record)
     if cut:
         message = "%d of %d texts were cut at the model's length limit, and are marked truncated."
         logger.warning(message, cut, total)
@@ -122,6 +129,16 @@ def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
         if not chunk:
             return
         yield chunk
+
+
+def _with_excerpts_of(text: str, record: Record) -> Record:
+    """An excerpt may reach across a blanked quotation, and must still be text[start:end]."""
+
+    def restored(item: Record) -> Record:
+        return item | {"excerpt": text[item["start"] : item["end"]]}
+
+    keys = record.keys() & {"concepts", "spans"}
+    return record | {key: list(map(restored, record[key])) for key in keys}
 
 
 def _forced(listed: str) -> dict[int | str, bool]:

@@ -9,6 +9,7 @@ import os
 import platform
 import re
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,8 +21,7 @@ from educe_jax.config.options import Options, value_type
 from educe_jax.config.options import items as items
 from educe_jax.config.options import pairs as pairs
 from educe_jax.errors import UserError
-from educe_jax.files import interruptions, storage
-from educe_jax.files.cache import cache_dir
+from educe_jax.files import cache, interruptions, paths, storage
 from educe_jax.report.escaping import printable
 from experiments import usage
 from experiments.flagfiles import RECIPES as RECIPES
@@ -33,7 +33,12 @@ _DEFINERS = {
     float: flags.DEFINE_float,
     str: flags.DEFINE_string,
 }
+# No shell expands the ~ in --flag=~/path, or in a flagfile.
+_PATH_FLAG = re.compile(r"\w+_(file|dir)|input|output|workdir|run|vectors|backbone|judge")
+_TABLE_ENDINGS = (".csv", ".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".zip")
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+
+logger = logging.getLogger(__name__)
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 
@@ -57,7 +62,7 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         app.run(guarded, flags_parser=lambda argv: parse(argv, flags.FLAGS))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (UserError, OSError) as error:
+    except (UserError, *storage.failures()) as error:
         sys.exit(f"Error: {printable(str(error))}")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -90,7 +95,9 @@ def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
 
 
 def from_flags(kind: type[AnyOptions], values: flags.FlagValues) -> AnyOptions:
-    return kind(**{field.name: values[field.name].value for field in dataclasses.fields(kind)})
+    given = {field.name: values[field.name].value for field in dataclasses.fields(kind)}
+    homes = {n: os.path.expanduser(v) for n, v in given.items() if v and _PATH_FLAG.fullmatch(n)}
+    return kind(**given | homes)
 
 
 def parse(argv: Sequence[str], values: flags.FlagValues, known_only: bool = False) -> list[str]:
@@ -111,19 +118,26 @@ def recipe_name() -> str | None:
 
 
 def require_separate(
-    output: str | None, *inputs: str | None, flag: str = "--output", is_file: bool = True
+    output: str | None,
+    *inputs: str | None,
+    flag: str = "--output",
+    is_file: bool = True,
+    is_csv: bool = False,
 ) -> None:
     """Refuses an output that is one of the inputs, or lies inside one, or cannot be written."""
     if not output:
         return
-    target = Path(output).expanduser().resolve()
+    target = paths.expanded(output).resolve()
     for given in filter(None, inputs):
-        source = Path(given).expanduser().resolve()
+        source = paths.expanded(given).resolve()
         is_linked = target.exists() and source.exists() and target.samefile(source)
         if is_linked or target.is_relative_to(source):
             raise UserError(f"{flag}={output} would write over or into {given}. Choose another.")
     if is_file:
         storage.require_writable(output)
+        ending, kind = Path(output).suffix.lower(), "CSV" if is_csv else "JSON"
+        if ending in _TABLE_ENDINGS and ending != f".{kind.lower()}":
+            logger.warning("%s=%s gets plain %s, though it ends in %s.", flag, output, kind, ending)
 
 
 def tune_process(cpu_devices: int = 1) -> None:
@@ -138,8 +152,11 @@ def tune_process(cpu_devices: int = 1) -> None:
         "XLA_FLAGS", ""
     ):
         jax.config.update("jax_num_cpu_devices", cpu_devices)
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", str(cache_dir("compiled")))
+    compiled = cache.root() / "compiled"
+    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and cache.is_writable(compiled):
+        jax.config.update("jax_compilation_cache_dir", str(compiled))
+    # JAX compiles anew when an entry is damaged or the disk is full, but warns of each entry.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
@@ -170,7 +187,7 @@ def _configure_logging() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     for name in ("educe_jax", "experiments"):
-        logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [handler], False
-        logger.setLevel(logging.INFO)
+        ours = logging.getLogger(name)
+        ours.handlers, ours.propagate = [handler], False
+        ours.setLevel(logging.INFO)
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # It repeats orbax's every error.

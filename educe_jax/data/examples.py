@@ -14,6 +14,8 @@ Weights = Float[np.ndarray, " examples"]
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]
 
+_FEWEST_EXAMPLES = 5
+
 
 @dataclasses.dataclass(frozen=True)
 class Examples:
@@ -67,6 +69,15 @@ class Corpus:
     def held_out(self) -> dict[str, Examples]:
         """The validation split and then, if there is one, the test split."""
         return {"validation": self.validation} | ({"test": self.test} if self.test else {})
+
+
+def rare_labels(labels: Sequence[object], targets: Targets) -> str | None:
+    """A warning of the labels that have too few examples to be learnt and scored, if any."""
+    counts = targets.sum(0)
+    rare = [at for at in np.argsort(counts, kind="stable") if counts[at] < _FEWEST_EXAMPLES]
+    listed = ", ".join(f"{str(labels[at])[:40]!r} ({counts[at]})" for at in rare[:10])
+    advice = f"Labels with fewer than {_FEWEST_EXAMPLES} examples are hardly learnt, or are typos"
+    return f"{advice}: {listed}{' and more' * (len(rare) > 10)}." if rare else None
 
 
 def example_weights(targets: Targets, balance: bool, given: Weights | None = None) -> Weights:

@@ -3,12 +3,13 @@
 import dataclasses
 import logging
 import numbers
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from educe_jax.data.examples import Examples
+from educe_jax.data.examples import Examples, rare_labels
 from educe_jax.data.tables import labels as label_cells
 from educe_jax.data.tables import measurements
 from educe_jax.errors import UserError
@@ -28,7 +29,14 @@ def as_texts(texts: Any) -> list[str]:
 
 
 def find_classes(labels: Any) -> tuple[str, list[Label]]:
-    """The task, and the distinct labels in sorted order and in their own type."""
+    """The task, and the distinct labels, sorted and in their own type. Warns of rare ones."""
+    task, classes = _classes(labels)
+    if warning := rare_labels(classes, _targets(labels, classes)[0]):
+        warnings.warn(warning, stacklevel=3)
+    return task, classes
+
+
+def _classes(labels: Any) -> tuple[str, list[Label]]:
     rows = _label_rows(labels)
     if _is_indicator(labels, rows):
         return "multilabel", list(getattr(labels, "columns", range(len(rows[0]))))
@@ -45,17 +53,22 @@ def find_classes(labels: Any) -> tuple[str, list[Label]]:
 
 def labelled(texts: Any, labels: Any, classes: Sequence[Label]) -> tuple[Examples, np.ndarray]:
     """All rows as examples, and which of them have a label."""
+    targets, known = _targets(labels, classes)
+    return _examples(texts, targets), known
+
+
+def _targets(labels: Any, classes: Sequence[Label]) -> tuple[np.ndarray, np.ndarray]:
     rows = _label_rows(labels)
     if _is_indicator(labels, rows):
         rows = _label_rows(in_order(labels, list(map(str, classes))))
         if len(rows[0]) != len(classes):
             raise UserError(f"The labels have {len(rows[0])} columns, and not {len(classes)}.")
-        return _examples(texts, np.array(rows, np.uint8)), np.ones(len(rows), bool)
+        return np.array(rows, np.uint8), np.ones(len(rows), bool)
     known = np.array([not _is_missing(row) for row in rows], bool)
     lists = [
         list(map(str, _listed(row))) if ok else [] for row, ok in zip(rows, known, strict=True)
     ]
-    return _examples(texts, label_cells.encode(lists, list(map(str, classes)))), known
+    return label_cells.encode(lists, list(map(str, classes))), known
 
 
 def measured(texts: Any, values: Any) -> tuple[Examples, np.ndarray]:

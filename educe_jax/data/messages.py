@@ -1,5 +1,6 @@
 """What people wrote in a mail or a chat, without its wrapping or the messages that it quotes."""
 
+import codecs
 import email
 import email.policy
 import logging
@@ -9,9 +10,17 @@ from typing import Any
 
 import bs4
 
+from educe_jax.data.tables.cells import parsed
+from educe_jax.data.tables.formats import as_text
+
 logger = logging.getLogger(__name__)
 
-_MIME = re.compile(r"(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+){1,200}?mime-version: *1\.0", re.IGNORECASE)
+_MIME = re.compile(
+    r"(?:From .*+\n)?(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+){0,200}?mime-version: *1\.0(?: \(.*\))?\s*\n",
+    re.IGNORECASE,
+)
+_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
+_SPEAKER_KEYS = {"role", "from", "speaker", "author", "sender", "user"}
 _CONTENT_KEYS = ("content", "text", "value", "message", "body", "parts")
 
 # As mail programs begin an earlier message, in the commoner languages of the Latin alphabet.
@@ -22,26 +31,36 @@ _WROTE = (
 _HEADERS = r"\*?(?:From|Von|De|Van|Da|Fra|Från)[ ]?:.*+\n(?:\*?\w[\w -]{0,20}:.*+\n){2}"
 _QUOTED = re.compile(
     rf"""^(?:{_WROTE}\s*+)?(?:>(?:[ >].*+|\r?)(?:\n|\Z))++  # Marked lines; an answer may follow.
-    | ^(?:{_WROTE} | -{{2,}}+[ ]?(?:Original|Forwarded)[ ][Mm]essage[ ]?--
-        | (?:[-_]{{2}}.{{0,80}}\n\s{{0,4}})?{_HEADERS}) (?s:.*)  # Unmarked, so all the rest.""",
+    | (?:^{_WROTE} | (?<!-)-{{2,}}+[ ]?(?:Original|Forwarded)[ ][Mm]essage[ ]?--
+        | ^(?:[-_]{{2}}.{{0,80}}\n\s{{0,4}})?{_HEADERS}) (?s:.*)  # Unmarked, so all the rest.""",
     re.MULTILINE | re.VERBOSE,
 )
+
+
+def written(cell: Any) -> str:
+    """A text cell as it is or, where it holds a chat or a whole mail, what people wrote there."""
+    if isinstance(cell, str) and _LIST_OF_OBJECTS.match(cell) and _is_chat(turns := parsed(cell)):
+        cell = turns
+    text = as_text(_chat_text(cell) if isinstance(cell, list) else cell)
+    return mail_text(text) if is_mail(text) else text
 
 
 def is_mail(text: str) -> bool:
     return bool(_MIME.match(text))
 
 
-def mail_text(raw: bytes) -> str:
+def mail_text(raw: bytes | str) -> str:
     """The subject and the body, decoded. Of a body in two forms, the plain one."""
-    mail = email.message_from_bytes(raw.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
-    text = ""
+    content = raw.encode() if isinstance(raw, str) else raw.removeprefix(codecs.BOM_UTF8)
+    mail, text = email.message_from_bytes(content, policy=email.policy.default), ""
     if body := mail.get_body(("plain", "html")):
+        payload: Any = body.get_payload(decode=True)
         encodings = [body.get_content_charset("utf-8"), "utf-8", "windows-1252"]
-        content: Any = body.get_payload(decode=True)
-        text = bs4.UnicodeDammit(content, user_encodings=encodings).unicode_markup or ""
+        if isinstance(raw, str) and not content.isascii() and payload in content:
+            encodings = ["utf-8"]  # A table's cell was decoded with the table, whatever it says.
+        text = bs4.UnicodeDammit(payload or b" ", user_encodings=encodings).unicode_markup or ""
         text = _html_text(text) if body.get_content_subtype() == "html" else text
-    return f"{mail.get('subject', '')}\n\n{text}".replace("\r\n", "\n").strip()
+    return as_text(f"{mail.get('subject', '')}\n\n{text}".replace("\r\n", "\n").strip())
 
 
 def _html_text(html: str) -> str:
@@ -52,15 +71,20 @@ def _html_text(html: str) -> str:
     return page.get_text().strip()
 
 
-def is_chat(value: Any) -> bool:
-    are_objects = isinstance(value, list) and all(isinstance(turn, dict) for turn in value)
-    return are_objects and any(key in turn for turn in value for key in _CONTENT_KEYS)
+def _is_chat(value: Any) -> bool:
+    """Other JSON, such as a customer may paste, stays as it is."""
+    turns = value if isinstance(value, list) else []
+    are_turns = all(isinstance(turn, dict) and _SPEAKER_KEYS & turn.keys() for turn in turns)
+    return are_turns and bool(_content(turns))
 
 
-def chat_text(turns: list[Any]) -> str:
+def _chat_text(turns: list[Any]) -> str:
     """A paragraph for each turn. One that breaks off gets a full stop, to end its sentence."""
+    if all(isinstance(turn, str) and " " not in turn for turn in turns):
+        return " ".join(turns)  # A text that was cut into words.
     contents = filter(None, (_content(turn).strip() for turn in turns))
-    return "\n\n".join(content + "." * content[-1].isalnum() for content in contents)
+    text = "\n\n".join(content + "." * content[-1].isalnum() for content in contents)
+    return text or as_text(turns)
 
 
 def _content(value: Any) -> str:
@@ -74,6 +98,8 @@ def _content(value: Any) -> str:
 
 def without_quoted(text: str) -> str:
     """Spaces take the place of quoted messages, so that offsets hold. A bare quotation stays."""
+    if "\n" not in text and "--" not in text:  # Most texts, for which the search would be wasted.
+        return text
     new = _QUOTED.sub(lambda match: re.sub(r"\S", " ", match[0]), text).rstrip()
     return new if new and new != text.rstrip() else text
 
@@ -83,10 +109,10 @@ def reply_filter(source: object, quoted_replies: str | None) -> Callable[[str], 
 
     def treat(text: str) -> str:
         nonlocal quoted_replies
-        if quoted_replies is None and "\n" in text and without_quoted(text) != text:
+        if quoted_replies is None and without_quoted(text) != text:
             logger.warning(
-                "%s has texts that quote an earlier message, which may decide their label, such "
-                "as %r. Pass --quoted_replies=drop to read only the new message, or =keep.",
+                "%s: a quoted earlier message may decide the label, as in %r. Pass "
+                "--quoted_replies=drop to read only the new message, or =keep to read all.",
                 *(source, text[:60]),
             )
             quoted_replies = "keep"

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import logging
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from educe_jax.config.options import option
 from educe_jax.data import copies, messages, splits
-from educe_jax.data.examples import Corpus, Examples
+from educe_jax.data.examples import Corpus, Examples, rare_labels
 from educe_jax.data.tables import cells, labelled, measurements, reading, spans
 from educe_jax.data.tables.columns import fold
 from educe_jax.data.tables.labelled import Labelled
@@ -112,6 +113,8 @@ def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...
     examples = _examples(file, encode(rows, labels, file.place), options)
     kind = {"classes": "classes", "multilabel": "labels, of which a row may have several"}[task]
     logger.info("%s: %d rows, and %d %s: %s.", path, len(rows), len(labels), kind, some(labels))
+    if warning := rare_labels(labels, examples.targets):
+        logger.warning("%s: %s", path, warning)
     _report_conflicts(path, examples)
     return task, labels, examples
 
@@ -157,7 +160,10 @@ def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
             raise UserError(
                 f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
             )
-        return cells.read(own, file.place, next(iter(found), None), are_lists=True)
+        column = cells.read(own, file.place, next(iter(found), None), are_lists=True)
+        if found and not options.label_separator:
+            _report_cut_names(file, column.rows, found[0])
+        return column
     column = cells.read(own, file.place)
     if options.task is None and column.shape == "names":
         require_plain_classes(own, file.place)
@@ -226,6 +232,18 @@ def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Exam
     if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
     return Examples(texts, targets, [{spans.NAME: own} for own in marks])
+
+
+def _report_cut_names(file: Labelled, rows: Sequence[Sequence[str]], separator: str) -> None:
+    """Two labels that only ever stand one after the other may be the halves of one name."""
+    counts = collections.Counter(name for row in rows for name in row)
+    pairs = collections.Counter(pair for row in rows for pair in itertools.pairwise(row))
+    if halves := [(a, b) for (a, b), count in pairs.items() if counts[a] == counts[b] == count > 1]:
+        logger.warning(
+            "%s: %r and %r only occur together. If they are one name, which was cut at %r, set "
+            "--label_separator to another character.",
+            *(file.path, *halves[0], separator),
+        )
 
 
 def _report_conflicts(path: str, examples: Examples) -> None:

@@ -15,6 +15,7 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.data.tables.labelled import require_no_splits
 from educe_jax.errors import UserError
+from educe_jax.files.paths import expanded
 
 Box = tuple[int, int, int, int]  # Left, top, right, bottom; the last two are exclusive.
 
@@ -55,7 +56,7 @@ def photo_size(path: str | Path) -> tuple[int, int]:
 def photo_digest(path: str | Path) -> str:
     """A hash of the file's contents."""
     try:
-        with open(path, "rb") as file:
+        with open(expanded(path), "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from error
@@ -72,10 +73,10 @@ def region_box(size: tuple[int, int], region: int, grid: int) -> Box:
 
 def list_photos(path: str | Path) -> list[str]:
     """The photo at `path`, or the readable ones at any depth under that folder, sorted."""
-    if not Path(path).is_dir():
+    if not expanded(path).is_dir():
         _decode(path)
         return [str(path)]
-    candidates = sorted(map(str, _photo_files(Path(path))))
+    candidates = sorted(map(str, _photo_files(expanded(path))))
     photos = [photo for photo in candidates if _is_readable(photo)]
     if skipped := len(candidates) - len(photos):
         _log.warning("Skipped %d of the %d photos in %s.", skipped, len(candidates), path)
@@ -86,13 +87,13 @@ def list_photos(path: str | Path) -> list[str]:
 
 def load_examples(folder: str | Path, labels: Sequence[str]) -> Examples:
     """The photos in a folder with one subfolder per class. It need not have every class."""
-    classes = _class_names(Path(folder))
+    classes = _class_names(expanded(folder))
     if unknown := [name for name in classes if name not in labels]:
         raise UserError(
             f"{folder} has classes that the training photos lack: {', '.join(unknown)}. "
             f"The known ones are {', '.join(labels)}."
         )
-    if loose := sum(map(_is_photo_file, _visible(Path(folder)))):
+    if loose := sum(map(_is_photo_file, _visible(expanded(folder)))):
         _log.warning("Skipped %d photos that lie in %s, outside any class folder.", loose, folder)
     photos = [list_photos(Path(folder, name)) for name in classes]
     columns = np.repeat([labels.index(name) for name in classes], [len(some) for some in photos])
@@ -106,8 +107,8 @@ def load_corpus(
     test_folder: str | Path | None = None,
 ) -> Corpus:
     """Without a validation folder, 15% of the training photos are held out, 4,000 at most."""
-    labels = _class_names(Path(train_folder))
-    require_no_splits(Path(train_folder), set(labels))
+    labels = _class_names(expanded(train_folder))
+    require_no_splits(expanded(train_folder), set(labels))
     if len(labels) < 2:
         raise UserError(
             f"{train_folder} needs two or more class folders, but has only {labels[0]}."
@@ -127,7 +128,10 @@ def _opened(path: str | Path) -> Iterator[Image.Image]:
     formats = sorted(set(_suffix_formats().values()))
     try:
         # Pillow warns of odd metadata, and of sizes by a limit of its own.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as image:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(expanded(path), formats=formats) as image,
+        ):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image

@@ -3,12 +3,12 @@
 import dataclasses
 import importlib.resources
 from collections.abc import Sequence
-from pathlib import Path
 
 from educe_jax.config.options import option
 from educe_jax.data import own, photos, published, splits
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
+from educe_jax.files.paths import expanded
 
 _DEMOS = ("demo", "tickets")  # Both are model-written.
 
@@ -29,7 +29,7 @@ class DataOptions(own.FileOptions):
     def with_absolute_paths(self) -> "DataOptions":
         names = ("data_dir", "train_file", "validation_file", "test_file")
         paths = {
-            name: str(Path(getattr(self, name)).expanduser().absolute())
+            name: str(expanded(getattr(self, name)).absolute())
             for name in names
             if getattr(self, name)
         }
@@ -79,5 +79,5 @@ def _load_photos(options: DataOptions) -> Corpus:
             "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos "
             "and a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
         )
-    folder = Path(options.data_dir, "photos")
+    folder = expanded(options.data_dir) / "photos"
     return photos.load_corpus(folder / "train", None, folder / "test")

@@ -1,21 +1,50 @@
 """Where downloads and prepared data are kept between runs."""
 
+import atexit
+import functools
+import logging
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from educe_jax.errors import UserError
+from educe_jax.files import paths
+
+logger = logging.getLogger(__name__)
+
+
+def root() -> Path:
+    """The package's cache, which may not exist or may be read-only."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return paths.expanded(os.environ.get("EDUCE_CACHE") or shared / "educe_jax").absolute()
 
 
 def cache_dir(name: str) -> Path:
-    """The folder `name` in the package's cache, absolute and created if need be."""
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    root = Path(os.environ.get("EDUCE_CACHE") or shared / "educe_jax")
-    folder = root.expanduser().absolute() / name
+    """The folder `name` in the cache or, if that cannot be written to, one for this process."""
+    if not is_writable(folder := root() / name):
+        (folder := _temporary(root()) / name).mkdir(exist_ok=True)
+    return folder
+
+
+def is_writable(folder: Path) -> bool:
+    """Creates it if need be. Only an attempt reveals a read-only mount or a full disk."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"\0")
+    except OSError:
+        return False
+    return True
+
+
+@functools.cache
+def _temporary(unwritable: Path) -> Path:
+    remedy = "Set EDUCE_CACHE to a folder that you can write to."
+    try:
+        folder = tempfile.mkdtemp(prefix="educe-cache-")
     except OSError as error:
-        raise UserError(
-            f"Cannot create the cache folder {folder} ({error.strerror}). "
-            "Set EDUCE_CACHE to a folder that you can write to."
-        ) from error
-    return folder
+        raise UserError(f"Cannot write to {unwritable} or a temporary folder. {remedy}") from error
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    logger.warning("Going on without the cache in %s. %s", unwritable, remedy)
+    return Path(folder)

@@ -1,14 +1,18 @@
 """Files of pretrained models, from a local folder or by Hugging Face name, as `name[@revision]`."""
 
+import contextlib
 import json
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants, errors
 
 from educe_jax.errors import UserError
-from educe_jax.files.cache import cache_dir
+from educe_jax.files import cache
+from educe_jax.files.paths import expanded
 
 _WEIGHTS = "model.safetensors"
 
@@ -17,18 +21,20 @@ def fetch(model: str, filename: str) -> Path:
     """The path of one of a model's files, downloaded once into the hub's cache."""
     if path := _locate(model, filename):
         return path
-    if Path(model).is_dir():
+    if expanded(model).is_dir():
         raise UserError(f"The model folder {model} has no {filename}.")
     raise _not_fetched(model, filename, "not found")
 
 
 def find(model: str, filename: str) -> Path | None:
     """Like `fetch`, but None if the model has no such file. A failed connection is an error."""
-    if (note := _note_of_absence(model, filename)) and note.exists():
+    if (note := _note_of_absence(model, filename)) and os.path.exists(note):
         return None
     path = _locate(model, filename)
     if not path and (note := _note_of_absence(model, filename)):
-        note.touch()
+        with contextlib.suppress(OSError):  # It only spares a request.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
     return path
 
 
@@ -48,27 +54,36 @@ def weight_files(model: str, endings: tuple[str, ...] = ("",)) -> list[Path]:
 
 def revision(model: str) -> str | None:
     """The commit that the model's files come from. None for a local path, or before any fetch."""
-    if Path(model).exists():
+    if expanded(model).exists():
         return None
     name, _, asked = model.partition("@")
     if re.fullmatch("[0-9a-f]{40}", asked):
         return asked
-    cached = Path(constants.HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
-    reference = cached / "refs" / (asked or "main")
-    return reference.read_text().strip() if reference.is_file() else None
+    inner = Path("--".join(["models", *name.split("/")]), "refs", asked or "main")
+    known = (folder / inner for folder in _caches() if os.path.isfile(folder / inner))
+    return next((reference.read_text().strip() for reference in known), None)
+
+
+def _caches() -> Iterator[Path]:
+    """The hub's own cache and then, if that cannot be written to, the one that downloads go to."""
+    yield (usual := Path(constants.HF_HUB_CACHE))
+    if not cache.is_writable(usual):
+        yield cache.cache_dir("hub")
 
 
 def _locate(model: str, filename: str) -> Path | None:
-    if Path(model).is_dir():
-        return path if (path := Path(model, filename)).is_file() else None
+    if expanded(model).is_dir():
+        return path if (path := expanded(model) / filename).is_file() else None
     name, _, asked = model.partition("@")
     try:
         # All files come from the commit of the first, even if its branch has moved on since.
         commit = revision(model) or asked or None
-        known = huggingface_hub.try_to_load_from_cache(name, filename, revision=commit)
-        if isinstance(known, str):
-            return Path(known)
-        return Path(huggingface_hub.hf_hub_download(name, filename, revision=commit))
+        for folder in _caches():
+            known = huggingface_hub.try_to_load_from_cache(name, filename, folder, commit)
+            if isinstance(known, str):
+                return Path(known)
+        fetched = huggingface_hub.hf_hub_download(name, filename, revision=commit, cache_dir=folder)
+        return Path(fetched)
     except errors.RemoteEntryNotFoundError:
         return None
     except Exception as error:  # The client raises its own, its HTTP library's and the system's.
@@ -82,7 +97,7 @@ def _locate(model: str, filename: str) -> Path | None:
 def _note_of_absence(model: str, filename: str) -> Path | None:
     """An empty file, by which a later run knows without the network that a commit lacks a file."""
     commit = revision(model)
-    return cache_dir("absent") / f"{commit}-{filename.replace('/', '--')}" if commit else None
+    return cache.root() / "absent" / f"{commit}-{filename.replace('/', '--')}" if commit else None
 
 
 def _not_fetched(model: str, filename: str, cause: str) -> UserError:

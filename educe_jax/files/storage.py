@@ -12,6 +12,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -19,13 +20,26 @@ from typing import IO, Any
 from etils import epath
 
 from educe_jax.errors import UserError
-from educe_jax.files import interruptions, scratch
+from educe_jax.files import interruptions, paths, scratch
 
 Location = str | os.PathLike
 
 _OPEN_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 _TEXT: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
 _UPLOADS = f"{scratch.PREFIX}uploads"
+_BUCKET_ERRORS = (
+    ("gcsfs.retry", "HttpError"),
+    ("gcsfs.retry", "ChecksumError"),
+    ("aiohttp", "ClientError"),
+    ("google.auth.exceptions", "GoogleAuthError"),
+)
+
+
+def failures() -> tuple[type[Exception], ...]:
+    """What a failed read or write raises, for an `except`. A bucket's errors are no OSErrors."""
+    # A library that was never imported has raised nothing, and gcsfs is slow to import.
+    loaded = ((sys.modules.get(module), name) for module, name in _BUCKET_ERRORS)
+    return OSError, *(getattr(module, name) for module, name in loaded if module)
 
 
 def is_remote(path: Location) -> bool:
@@ -34,7 +48,7 @@ def is_remote(path: Location) -> bool:
 
 def absolute(path: Location) -> epath.Path:
     if not is_remote(path):
-        return epath.Path(Path(path).expanduser().absolute())
+        return epath.Path(paths.expanded(path).absolute())
     if os.fspath(path).startswith("gs://") and not importlib.util.find_spec("gcsfs"):
         raise UserError(f"{path} is in a bucket, which needs gcsfs: pip install gcsfs")
     return epath.Path(path)

@@ -35,6 +35,11 @@ def test_classes_with_a_held_out_split_skips_and_overlap(write, caplog):
     assert "skipped 2 of 42 rows" in caplog.text and "1 of 2 texts" in caplog.text
 
 
+def test_rare_labels_get_a_warning_with_their_counts(write, caplog):
+    load_whole(write("a.csv", "text,label\n" + "a,post\n" * 5 + "b,bill\n" * 4))
+    assert "or are typos: 'bill' (4)." in caplog.text
+
+
 def test_headerless_multilabel_needs_its_task(write):
     path = write("a.tsv", "so sad\t27\nwell well\t4,27\n")
     with pytest.raises(UserError, match="a.tsv, row 2, column '2'.*--task=multilabel"):

@@ -79,8 +79,6 @@ def test_other_values(caplog):
 @pytest.mark.parametrize(
     ("path", "options", "cause"),
     [
-        ("files/stray-quote.csv", {}, "row 11"),
-        ("files/stray-quote-text-last.csv", {}, "row 11"),
         ("files/stray-quote-unclosed.csv", {}, "row 11"),
         ("files/target-1e300.csv", NUMBER, "row 11"),
         ("exports/doccano_hash.csv", {}, "--task=multilabel"),
@@ -128,9 +126,15 @@ def test_a_scrap_of_json_never_becomes_a_class(cell):
     ],
 )
 def test_marked_stretches(cell):
-    assert spans.read(cell, "😀 late again", "here") == [(2, 6)]
+    assert spans.read([cell], ["😀 late again"], lambda _: "here") == [[(2, 6)]]
     with pytest.raises(UserError, match="here"):
-        spans.read(cell, "no", "here")
+        spans.read([cell], ["no"], lambda _: "here")
+
+
+@pytest.mark.parametrize("name", ["stray-quote.csv", "stray-quote-text-last.csv"])
+def test_a_stray_quote_is_named_and_can_be_overridden(name, caplog):
+    assert len(load(f"files/{name}").train) == 43 and "row 11: a quoted cell" in caplog.text
+    assert len(load(f"files/{name}", quoting="literal").train) == 48
 
 
 def write_workbook(path, rows):

@@ -1,16 +1,20 @@
 import importlib
 import inspect
+import os
 import re
 import sys
 import typing
+import warnings
 from pathlib import Path
 
 import pytest
+from gcsfs.retry import HttpError
 
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
 from experiments import flagfiles, program
+from tests import programs
 
 PROGRAMS = sorted(
     path.stem
@@ -74,6 +78,62 @@ def test_arguments_become_options():
     assert (data.dataset, settings.seed, others) == ("agnews", 4, ["--jobs=2"])
     with pytest.raises(UserError, match="jobs"):
         program.parse_options(arguments, DataOptions, Settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("train", ["vectors", "backbone", "train_file", "test_file", "data_dir", "workdir"]),
+        ("evaluate", ["judge", "model_dir", "input", "output"]),
+        ("audit", ["swap_file"]),
+        ("as_questions", ["output"]),
+        ("correct", ["run"]),
+    ],
+)
+def test_a_tilde_is_the_home_folder_in_every_path(name, flags, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "mine.flags").write_text("\n".join(f"--{flag}=~/x" for flag in flags))
+    parts = programs.parse(name, "--flagfile=~/mine.flags")
+    given = {flag: value for part in parts for flag, value in vars(part).items()}
+    assert {given[flag] for flag in flags} == {f"{tmp_path}/x"}
+
+
+def test_other_tildes_stay():
+    options, _ = programs.parse("predict", "--text=~/bin is gone", "--input=~$book.xlsx")
+    assert (options.text, options.input) == ("~/bin is gone", "~$book.xlsx")
+    program.require_separate("~nobody-here.json", options.input)
+
+
+def test_an_output_that_belies_its_ending_gets_a_warning(tmp_path, caplog):
+    program.require_separate(f"{tmp_path}/a.json")
+    program.require_separate(f"{tmp_path}/a.CSV", is_csv=True)
+    assert not caplog.text
+    program.require_separate(f"{tmp_path}/a.csv")
+    assert "gets plain JSON, though it ends in .csv" in caplog.text
+
+
+def test_an_error_of_a_bucket_ends_without_a_traceback(monkeypatch):
+    def refused(*_, **__):
+        raise HttpError({"code": 401, "message": "Anonymous caller"})
+
+    monkeypatch.setattr(sys, "argv", ["train"])
+    monkeypatch.setattr(program.app, "run", refused)
+    with pytest.raises(SystemExit, match="Error: Anonymous caller, 401"):
+        program.run(print)
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_compiled_code_is_kept_only_where_it_can_be(tmp_path, monkeypatch, caplog, is_writable):
+    (tmp_path / "file").touch()
+    folder, updates = tmp_path / ("folder" if is_writable else "file"), {}
+    monkeypatch.setattr(os, "environ", {"EDUCE_CACHE": str(folder)})
+    monkeypatch.setattr("platform.libc_ver", lambda: ("", ""))
+    monkeypatch.setattr("jax.config.update", updates.__setitem__)
+    with warnings.catch_warnings(record=True) as shown:
+        program.tune_process()
+        warnings.warn("Error reading persistent compilation cache entry", stacklevel=1)
+    assert ("jax_compilation_cache_dir" in updates) == is_writable
+    assert not shown and not caplog.text
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 
 import pytest
@@ -55,6 +56,38 @@ def test_one_text_is_explained_in_the_terminal_and_can_be_forced(predict):
     assert "Prediction: fruit" in predict("--text=w1 apple pear w2")
     forced = predict("--text=apple", "--force=0: off; 1: off; 2: off; 3: off", "--format=jsonl")
     assert json.loads(forced)["logits"] == json.loads(forced)["base"]
+
+
+def test_quoted_replies_are_left_out_on_request(predict, tmp_path, caplog):
+    quoted = "> iron tin\n> tin iron iron\n"
+    replies = [f"apple\n\nOn 2 May, Ann wrote:\n{quoted}", f"w1\n{quoted}apple pear\n{quoted}w2"]
+    table = planted.write_table(tmp_path / "replies.csv", ["text"], [[text] for text in replies])
+    output = predict(f"--input={table}", "--quoted_replies=drop")
+    for text, record in zip(replies, map(json.loads, output.splitlines()), strict=True):
+        assert record["prediction"] == "fruit"
+        assert all(text[c["start"] : c["end"]] == c["excerpt"] for c in record["concepts"])
+    output = predict(f"--input={table}", "--quoted_replies=drop", "--format=csv")
+    assert [row["text"] for row in csv.DictReader(io.StringIO(output))] == replies
+    assert "Prediction: fruit" in predict(f"--text={replies[0]}", "--quoted_replies=drop")
+    assert not caplog.text
+    predict(f"--input={table}")
+    assert caplog.text.count("--quoted_replies=drop") == 1
+
+
+def test_an_audit_writes_the_format_that_its_output_names(run, planted_run, tmp_path):
+    table = planted.write_table(tmp_path / "new.csv", ["text"], [["=w1 apple apple"]])
+    (swaps := tmp_path / "swaps.txt").write_text("apple, iron\n", "utf-16")
+    flags = f"--model_dir={planted_run / 'model'}", f"--input={table}", f"--swap_file={swaps}"
+    for name in ("out.CSV", "out.json"):
+        run("audit", *flags, f"--output={tmp_path / name}")
+    (change,) = json.loads((tmp_path / "out.json").read_text())["groups"][0]["changes"]
+    (row,) = csv.DictReader(io.StringIO((tmp_path / "out.CSV").read_text("utf-8")))
+    assert list(row) == list(change)
+    assert (row["swapped_text"], row["before"], row["after"]) == (
+        "'=w1 iron iron",
+        "fruit",
+        "metal",
+    )
 
 
 def test_a_failure_leaves_the_output_and_the_input_alone(predict, table, tmp_path):

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import logging
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -89,12 +90,21 @@ def load(source: Source, paths: Sequence[Path]) -> Corpus:
     try:
         folder = cache_dir("prepared") / f"{source.folder}-{_fingerprint(source, paths)}"
         with filelock.FileLock(f"{folder}.lock"), _quiet():
-            builder = PublishedSet(source, paths, folder)
-            builder.prepare()
-            train, validation, test = map(builder.read, _SPLITS)
-            return Corpus(source.task, source.labels, train, validation, test)
+            if folder.exists():
+                # tfds and its record reader meet damage with errors of many types.
+                with contextlib.suppress(Exception):
+                    return _corpus(source, paths, folder)
+                shutil.rmtree(folder)
+            return _corpus(source, paths, folder)
     except OSError as error:
         raise UserError(f"Could not prepare {source.title}: {error}") from error
+
+
+def _corpus(source: Source, paths: Sequence[Path], folder: Path) -> Corpus:
+    builder = PublishedSet(source, paths, folder)
+    builder.prepare()
+    train, validation, test = map(builder.read, _SPLITS)
+    return Corpus(source.task, source.labels, train, validation, test)
 
 
 def _fingerprint(source: Source, paths: Sequence[Path]) -> str:

@@ -16,6 +16,7 @@ import filelock
 from educe_jax.data.published.source import Download, Source
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
+from educe_jax.files.paths import expanded
 
 _TIMEOUT_SECONDS = 30
 
@@ -43,7 +44,7 @@ def locate(source: Source, data_dir: str | None) -> list[Path]:
 
 def require(folder: Path, names: Sequence[str], origin: str) -> list[Path]:
     """The paths of files that must be in `folder`. `origin` says where a user gets them."""
-    folder = folder.expanduser()
+    folder = expanded(folder)
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise UserError(f"Data files are missing: put {', '.join(missing)} in {folder}. {origin}")
     return [folder / name for name in names]

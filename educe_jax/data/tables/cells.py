@@ -55,9 +55,8 @@ def read(
     distinct = {cell: at for at, cell in reversed(list(enumerate(cells)))}  # Its first index.
     has_bare_lists = any(_BARE_LIST.fullmatch(cell.strip()) and "," in cell for cell in distinct)
     # "[spam]" is a name, unless other cells show that brackets make lists here.
-    values = {
-        cell: parsed(cell, has_bare_lists or are_lists or "[]" in distinct) for cell in distinct
-    }
+    unwraps = has_bare_lists or are_lists or "[]" in distinct
+    values = {cell: parsed(cell, unwraps) for cell in distinct}
     structured = [value for value in values.values() if not isinstance(value, str)]
     if _are_one_hot(structured) and len(structured) == sum(map(bool, map(str.strip, distinct))):
         rows = [[str(at) for at, one in enumerate(values[cell]) if flag(one)] for cell in cells]
@@ -122,20 +121,19 @@ def parsed(cell: str, unwraps: bool = False) -> Any:
 
 
 def _names(value: Any) -> list[str]:
+    is_triple = isinstance(value, list) and list(map(type, value)) == [int, int, str]
+    if is_triple or (isinstance(value, dict) and {"start", "end"} <= value.keys()):
+        raise ValueError("it marks a stretch of the text, which suits --rationale_column")
     if isinstance(value, list):
-        if len(value) == 3 and all(type(end) is int for end in value[:2]) and type(value[2]) is str:
-            raise ValueError("it marks a stretch of the text, which suits --rationale_column")
         return [name for item in value for name in _names(item)]
     if isinstance(value, dict):
-        return _names_in_object(value)
+        return [] if is_withdrawn(value) else _names_in_object(value)
     if isinstance(value, str) and _LIKE_JSON.match(value):
         raise ValueError("it begins like JSON, but is cut short or damaged")
     return [] if value is None else [value if isinstance(value, str) else json.dumps(value)]
 
 
 def _names_in_object(value: dict[str, Any]) -> list[str]:
-    if {"start", "end"} <= value.keys():
-        raise ValueError("it marks a stretch of the text, which suits --rationale_column")
     if _is_flags(value):
         return [str(key) for key, one in value.items() if flag(one)]
     for key in _ANSWER_KEYS:
@@ -157,7 +155,5 @@ def _are_one_hot(values: Sequence[Any]) -> bool:
     """Lists of zeros and ones, all of one length. Lists of ids would vary in length."""
     if not values or not all(isinstance(value, list) for value in values):
         return False
-    is_binary = all(
-        flag(one) is not None and str(one)[:1] in "01TF" for value in values for one in value
-    )
+    is_binary = all(flag(one) is not None and str(one)[:1] in "01TF" for v in values for one in v)
     return is_binary and len({len(value) for value in values}) == 1 and len(values[0]) > 1

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from educe_jax.errors import UserError
+from educe_jax.files.contents import File
 
 logger = logging.getLogger(__name__)
 
@@ -14,7 +15,7 @@ _USUAL_NAME = re.compile(
     r"(\w+_)?(id|text|label|class|category|target|sentiment|score|rating|tag|title|review"
     r"|sentence|comment|message|content|description|body|tweet|document)s?"
 )
-_QUALTRICS = re.compile(r"""\{["']ImportId["']|Response ID$""")
+_SURVEY_HEADER = re.compile(r"""\{["']ImportId["']|(Response ID|Open-Ended Response)$""")
 
 
 def fold(name: str) -> str:
@@ -25,8 +26,7 @@ def fold(name: str) -> str:
 
 def locate(path: Path, names: Sequence[str], wanted: str, flag: str) -> list[int]:
     """The positions of `wanted`: comma-separated names or 1-based numbers."""
-    folded = [fold(name) for name in names]
-    positions = []
+    folded, positions = list(map(fold, names)), []
     for part in _parts(wanted, folded):
         if part.isdecimal() and 1 <= int(part) <= len(names):
             positions.append(int(part) - 1)
@@ -53,7 +53,7 @@ def find(names: Sequence[str], wanted: str | None) -> int | None:
 
 
 def find_header(
-    path: Path, head: Sequence[Sequence[str]], wanted: Sequence[str], header: bool | None
+    file: File, head: Sequence[Sequence[str]], wanted: Sequence[str], header: bool | None
 ) -> int | None:
     """The index of the header among the first rows, or None if there is none."""
     if header is False:
@@ -70,30 +70,29 @@ def find_header(
     if header:
         return top
     if _looks_like_header(head[top], head[top + 1 :]):
-        logger.warning("%s: took row %d as a header. If not, pass --noheader.", path, top + 1)
+        logger.warning("%s: took row %d as a header. If not, pass --noheader.", file, top + 1)
         return top
-    if max(filled) == 1 and path.suffix.lower() != ".txt" and _could_be_name(head[top]):
+    if max(filled) == 1 and file.suffix != ".txt" and _could_be_name(head[top]):
         raise UserError(
-            f"{path}, row {top + 1}: {''.join(head[top])!r} could be the column's name "
+            f"{file}, row {top + 1}: {''.join(head[top])!r} could be the column's name "
             "(--header) or the first text (--noheader). Pass one of the two."
         )
     return None
 
 
 def end_of_header(path: Path, head: Sequence[Sequence[str]], header: int) -> int:
-    """The index of the first row of data. Qualtrics adds the questions, and in a CSV their ids."""
+    """The index of the first row of data. Qualtrics and SurveyMonkey add to the header."""
     if above := sum(any(cells) for cells in head[:header]):
         logger.warning("%s: skipped %d rows above the header in row %d.", path, above, header + 1)
     below = enumerate(head[header + 1 : header + 3], 1)
-    if more := max((n for n, row in below if any(map(_QUALTRICS.match, row))), default=0):
-        logger.warning("%s: skipped %d more header rows, as Qualtrics writes them.", path, more)
+    if more := max((n for n, row in below if any(map(_SURVEY_HEADER.match, row))), default=0):
+        logger.warning("%s: skipped %d more header rows, as survey tools write them.", path, more)
     return header + 1 + more
 
 
 def _parts(wanted: str, folded_names: Sequence[str]) -> list[str]:
     """A name may itself hold a comma, as survey questions do."""
-    whole = fold(wanted)
-    return [whole] if whole in folded_names else [part.strip() for part in whole.split(",")]
+    return [whole] if (whole := fold(wanted)) in folded_names else re.split(" ?, ?", whole)
 
 
 def has_names(cells: Sequence[str], wanted: Sequence[str]) -> bool:

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from educe_jax.data import messages
-from educe_jax.data.tables import decoding, formats
+from educe_jax.data.tables import formats
 from educe_jax.data.tables.formats import Columns, Row
 from educe_jax.errors import UserError
-from educe_jax.files.archives import File
+from educe_jax.files.contents import File
 
 logger = logging.getLogger(__name__)
 
 _TEXT_SUFFIX = re.compile(r"(\.(txt|text|md|eml|\d+))?", re.IGNORECASE)
 _HIDDEN = re.compile(r"(^|/)(\.|_(SUCCESS|(common_)?metadata|(started|committed)_\d+)$)")
-_PART = re.compile(r"(part\W?\d|.*=.*/).*\.(parquet|csv|tsv|jsonl?)(\.\w+)?|\d+\.parquet")
+_TABLE = re.compile(r".*\.(parquet|csv|tsv|jsonl?)(\.(gz|bz2|xz))?")
 
 
 def files(folder: Path) -> list[str]:
@@ -26,28 +26,27 @@ def files(folder: Path) -> list[str]:
 
 
 def holds_texts(path: Path) -> bool:
-    """Whether it is a folder, and not one that Spark, Dask or the like wrote for a table."""
+    """Whether it is a folder, and not of a table's parts, whose names differ only in a count."""
     names = files(path) if path.is_dir() else []
-    is_part = (_PART.fullmatch(name) or Path(name).suffix == path.suffix != "" for name in names)
-    return path.is_dir() and not (names and all(is_part))
+    kinds = {re.sub(r"=[^/]*/|[\da-f-]{8,}|\d", "", name) for name in names}
+    return path.is_dir() and not (len(kinds) == 1 and all(map(_TABLE.fullmatch, names)))
 
 
 def texts(folder: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
     """(relative path, text) of each text file."""
     visible = files(folder)
     if not (names := [name for name in visible if _TEXT_SUFFIX.fullmatch(Path(name).suffix)]):
-        raise UserError(f"The folder {folder} holds no text files (.txt, .md or .eml).")
+        raise UserError(f"{folder} holds neither texts (.txt, .md, .eml) nor one table.")
     if others := len(visible) - len(names):
         logger.warning("%s: skipped %d files that are not .txt, .md or .eml.", folder, others)
     for name in names:
-        yield name, file_text(File(folder / name), encoding)
+        yield name, file_text(File(folder / name, encoding))
 
 
-def file_text(file: File, encoding: str | None) -> str:
-    text = "" if file.suffix == ".eml" else "".join(decoding.read_lines(file, encoding))
-    if file.suffix == ".eml" or messages.is_mail(text):
+def file_text(file: File) -> str:
+    if file.suffix == ".eml" or messages.is_mail(text := "".join(file.lines())):
         with file.open() as content:
-            text = formats.as_text(messages.mail_text(content.read()))
+            text = messages.mail_text(content.read())
     if len(text) > formats.MAX_CHARACTERS:
         raise UserError(f"{file} has more than {formats.MAX_CHARACTERS:,} characters.")
     return text

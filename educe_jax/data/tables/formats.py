@@ -13,9 +13,8 @@ import pyarrow
 import pyarrow.parquet
 import python_calamine
 
-from educe_jax.data.tables import decoding
 from educe_jax.errors import UserError
-from educe_jax.files.archives import File
+from educe_jax.files.contents import File
 
 logger = logging.getLogger(__name__)
 
@@ -49,29 +48,27 @@ def as_text(value: Any) -> str:
     return str(value).removesuffix(".0")
 
 
-def record_columns(file: File, encoding: str, read: Callable[[File, str], Records]) -> Columns:
-    logger.info("%s: encoding %s.", file, encoding)
-    head = itertools.islice(read(file, encoding), _HEAD_RECORDS)
+def record_columns(file: File, read: Callable[[File], Records]) -> Columns:
+    logger.info("%s: encoding %s.", file, file.encoding)
+    head = itertools.islice(read(file), _HEAD_RECORDS)
     keys = dict.fromkeys(key for _, record in head for key in record)
     # The outer keys come first, since a column may be given by its number.
     if not (names := sorted(keys, key=lambda key: "." in key and key.partition(".")[0] in keys)):
         raise UserError(f"{file} is empty.")
-    return names, lambda positions: (
-        (number, [record.get(names[at]) for at in positions])
-        for number, record in read(file, encoding)
+    return names, lambda wanted: (
+        (n, [one.get(names[at]) for at in wanted]) for n, one in read(file)
     )
 
 
-def json_records(file: File, encoding: str) -> Records:
+def json_records(file: File) -> Records:
     """An array of objects, or an object on each line. An inner object's keys are columns too."""
     # Decimals stay as written, so that the label 1.10 does not become 1.1.
     decoder, number = json.JSONDecoder(parse_float=str, strict=False), 1
-    lines = decoding.read_lines(file, encoding)
+    first = next(filter(str.strip, file.lines()), "")
+    may_be_array = file.suffix == ".json" or bool(re.match(r"\s*\[\s*(\{|$)", first))
+    is_whole = may_be_array and not re.fullmatch(r"\s*\{.*\}\s*", first)
     try:
-        first = next((line for line in decoding.read_lines(file, encoding) if line.strip()), "")
-        may_be_array = file.suffix == ".json" or bool(re.match(r"\s*\[\s*(\{|$)", first))
-        is_whole = may_be_array and not re.fullmatch(r"\s*\{.*\}\s*", first)
-        for number, line in enumerate(["".join(lines)] if is_whole else lines, 1):
+        for number, line in enumerate(["".join(file.lines())] if is_whole else file.lines(), 1):
             content = decoder.decode(line) if line.strip() else []
             if may_be_array and isinstance(records := _array_in(content), list):
                 yield from ((at, _flat(file, at, one)) for at, one in enumerate(records, 1))
@@ -79,41 +76,34 @@ def json_records(file: File, encoding: str) -> Records:
                 yield number, _flat(file, number, content)
     except (json.JSONDecodeError, RecursionError) as error:
         raise UserError(
-            f"{file}, row {number + getattr(error, 'lineno', 1) * is_whole - is_whole} is not "
-            f"valid JSON ({getattr(error, 'msg', error)}). A .jsonl file has a whole object on "
-            "each line, and a .json file an array of them."
+            f"{file}, row {getattr(error, 'lineno', 1) if is_whole else number} is not valid JSON "
+            f"({getattr(error, 'msg', error)}). Expected an object on each line, or an array."
         ) from None
 
 
 def _array_in(content: Any) -> Any:
     """The array itself, or the only one of objects in an object that holds no text."""
-    if not isinstance(content, dict) or any(
-        isinstance(v, str) and " " in v for v in content.values()
-    ):
-        return content
-    arrays = [v for v in content.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    return arrays[0] if len(arrays) == 1 and not {"text", "id"} & {*content} else content
+    is_wrapper = isinstance(content, dict) and not {"text", "id"} & content.keys()
+    values = content.values() if is_wrapper else ()
+    arrays = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    has_text = any(isinstance(value, str) and " " in value for value in values)
+    return arrays[0] if len(arrays) == 1 and not has_text else content
 
 
 def _flat(file: File, number: int, record: Any) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise UserError(f'{file}, row {number} is not a JSON object like {{"text": "..."}}.')
-    inner = (
-        (f"{name}.{key}", part)
-        for name, value in record.items()
-        if isinstance(value, dict)
-        for key, part in value.items()
-    )
-    return record | dict(inner)
+    inner = ((name, value) for name, value in record.items() if isinstance(value, dict))
+    return record | {f"{name}.{key}": value[key] for name, value in inner for key in value}
 
 
-def is_fasttext(file: File, encoding: str) -> bool:
-    head = itertools.islice(filter(str.strip, decoding.read_lines(file, encoding)), 5)
-    return all(lines := [bool(_FASTTEXT_LABEL.search(line)) for line in head]) and bool(lines)
+def is_fasttext(file: File) -> bool:
+    head = list(itertools.islice(filter(str.strip, file.lines()), 5))
+    return bool(head) and all(map(_FASTTEXT_LABEL.search, head))
 
 
-def fasttext_records(file: File, encoding: str) -> Records:
-    for number, line in enumerate(decoding.read_lines(file, encoding), 1):
+def fasttext_records(file: File) -> Records:
+    for number, line in enumerate(file.lines(), 1):
         if line.strip():
             labels = _FASTTEXT_LABEL.findall(line)
             yield number, {"text": _FASTTEXT_LABEL.sub("", line).strip(), "label": labels or None}
@@ -155,11 +145,9 @@ def _class_names(schema: pyarrow.Schema) -> dict[str, list[str]]:
 
 def _named(value: Any, names: list[str] | None) -> Any:
     """The number -1 means that a row has no label."""
-    if names is None or value is None:
-        return value
-    if isinstance(value, list):
-        return [_named(one, names) for one in value]
-    return names[value] if 0 <= value < len(names) else None
+    if names and isinstance(value, int):
+        return names[value] if 0 <= value < len(names) else None
+    return [_named(one, names) for one in value] if names and value else value
 
 
 def sheet_rows(file: File, sheet: str | None) -> Iterator[list[str]]:

@@ -7,15 +7,19 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from educe_jax.data.tables import answers, folders, formats, measurements, reading
+from educe_jax.data.tables import folders, formats, measurements, reading
+from educe_jax.data.tables.cells import is_withdrawn, parsed
 from educe_jax.data.tables.columns import find, fold
 from educe_jax.errors import UserError
 from educe_jax.files import paths
 
 logger = logging.getLogger(__name__)
 
-_SPLIT_NAMES = {"train", "training", "test", "testing", "dev", "val", "valid", "validation"}
+_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS |= dict.fromkeys(("dev", "val", "valid", "validation"), "validation")
+_SIGNS = {"result", "was_cancelled", "status"}  # Keys of an annotator's answer.
 _TOTAL = re.compile(r"(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \w+)?:?")
 
 
@@ -36,16 +40,13 @@ class Labelled:
 
     def without(self, unwanted: Sequence[bool], why: str) -> "Labelled":
         """Says how many rows go, and why."""
-        kept = [index for index, goes in enumerate(unwanted) if not goes]
-        if not kept:
+        if not (kept := [index for index, goes in enumerate(unwanted) if not goes]):
             raise UserError(f"{self.path} has no row with both a text and a label.")
         if gone := [row for row, goes in zip(self.rows, unwanted, strict=True) if goes]:
             message = "%s: skipped %d of %d rows %s, starting with %s."
             logger.warning(message, self.path, len(gone), len(self.rows), why, gone[:5])
         cells = {name: [column[at] for at in kept] for name, column in self.cells.items()}
-        rows, texts, marks = (
-            [part[at] for at in kept] for part in (self.rows, self.texts, self.marks)
-        )
+        rows, texts, marks = ([p[at] for at in kept] for p in (self.rows, self.texts, self.marks))
         return Labelled(self.path, rows, texts, cells, marks, self.is_table)  # type: ignore[arg-type]
 
 
@@ -70,11 +71,59 @@ def read(
     if len(labels) > 1 and len(set(map(fold, names))) == 1:  # A column for each of a row's labels.
         lists = (list(filter(str.strip, row)) for row in zip(*labels, strict=True))
         labels, names = [[json.dumps(own) if own else "" for own in lists]], names[:1]
-    labels[0] = answers.submitted(labels[0], statuses, question)
-    labels[0], turned_down = answers.accepted(labels[0], verdicts)
+    labels[0] = _submitted(labels[0], statuses, question)
+    labels[0], turned_down = _accepted(labels[0], verdicts)
     file = Labelled(source, numbers, texts, dict(zip(names, labels, strict=True)), marked)
     file = file.without(turned_down, "that were not accepted")
     return file.without(_totals(file), "that hold totals")
+
+
+def _submitted(cells: list[str], statuses: Sequence[str], question: str | None) -> list[str]:
+    """The cells without other answers. One that has none left is blank, as if never annotated.
+
+    `statuses` holds a list for each cell, where they have a column of their own.
+    """
+    if not any(statuses) and not any("{" in cell for cell in cells):
+        return cells
+    rows = [_answers(cell, status) for cell, status in zip(cells, statuses, strict=True)]
+    if not any(_SIGNS & answer.keys() for row in rows for answer in row):
+        return cells
+    rows = [[answer for answer in row if not is_withdrawn(answer)] for row in rows]
+    asked = sorted({name for row in rows for answer in row for name in _choices(answer)})
+    if question not in asked if question else len(asked) > 1:
+        raise UserError(f"The annotations answer the questions {asked}. Set --question to one.")
+    # Where there are only spans, they stay, for the error that names --rationale_column.
+    for answer in (answer for row in rows for answer in row if asked and "result" in answer):
+        answer["result"] = _choices(answer).get(question or asked[0], [])
+    return [json.dumps(row, ensure_ascii=False, default=str) if row else "" for row in rows]
+
+
+def _accepted(cells: list[str], verdicts: list[str]) -> tuple[list[str], list[bool]]:
+    """The cells and which to skip, by Prodigy's verdicts. Rejecting the only label is an answer."""
+    if not set(verdicts) <= {"accept", "reject", "ignore", ""}:
+        return cells, [False] * len(cells)
+    if len(set(cells)) == 1 and cells[0] and isinstance(parsed(cells[0]), str):
+        cells = [f"not {cells[0]}" if one == "reject" else cells[0] for one in verdicts]
+    elif cells != verdicts:
+        return cells, [one in ("reject", "ignore") for one in verdicts]
+    return cells, [one == "ignore" for one in verdicts]
+
+
+def _answers(cell: str, status: str) -> list[dict[str, Any]]:
+    values, states = (v if type(v) is list else [v] * bool(v) for v in map(parsed, (cell, status)))
+    if states and len(states) == len(values):
+        return [{"value": one, "status": state} for one, state in zip(values, states, strict=True)]
+    return [one if isinstance(one, dict) else {"value": one} for one in values]
+
+
+def _choices(answer: dict[str, Any]) -> dict[str, list[Any]]:
+    """Label Studio's results by question, without spans, relations and written comments."""
+    found: dict[str, list[Any]] = {}
+    for result in answer["result"] if isinstance(answer.get("result"), list) else ():
+        value = result.get("value") if isinstance(result, dict) else None
+        if isinstance(value, dict) and not {"start", "text"} & value.keys():
+            found.setdefault(str(result.get("from_name")), []).append(value)
+    return found
 
 
 def _totals(file: Labelled) -> list[bool]:
@@ -83,12 +132,11 @@ def _totals(file: Labelled) -> list[bool]:
     for column in file.cells.values():
         amounts = [measurements.amount(cell) for cell in column[-10_000:]]
         is_numeric = sum(one is not None for one in amounts) > len(amounts) / 2
-        for at in range(len(column)):
+        for at, cell in enumerate(column):
             # "Average" is a fine text or label, so long as its row is like the others.
-            totals[at] &= is_numeric or at >= len(column) - 3 and column.count(column[at]) == 1
-        for at in range(max(len(column) - 3, 0), len(column)):
-            is_total = _TOTAL.fullmatch(fold(column[at])) and "total" in fold(column[at])
-            totals[at] |= bool(is_total) and column.count(column[at]) == 1
+            is_odd = at >= len(column) - 3 and column.count(cell) == 1
+            is_total = is_odd and "total" in fold(cell) and bool(_TOTAL.fullmatch(fold(cell)))
+            totals[at] = is_total or (totals[at] and (is_numeric or is_odd))
         known = [one for one in amounts[:-1] if one]
         if len(known) > 5 and len(column) == len(amounts) and (last := amounts[-1]):
             totals[-1] |= math.isclose(sum(known), last) and abs(last) > 2 * max(map(abs, known))
@@ -104,14 +152,8 @@ def _class_folders(folder: Path, encoding: str | None) -> Labelled:
 
 
 def require_no_splits(folder: Path, subfolders: set[str]) -> None:
-    splits = sorted(name for name in subfolders if name.lower() in _SPLIT_NAMES)
+    splits = sorted(name for name in subfolders if name.lower() in _SPLITS)
     nested = [name for name in splits if any(path.is_dir() for path in (folder / name).iterdir())]
     if nested or (len(splits) > 1 and len(splits) == len(subfolders)):
-        flags = [f"--{_split_of(name)}_file={folder / name}" for name in splits]
-        raise UserError(
-            f"{folder} has a folder for each split, not each class. Pass {' '.join(flags)}"
-        )
-
-
-def _split_of(name: str) -> str:
-    return next((split for split in ("train", "test") if split in name.lower()), "validation")
+        flags = " ".join(f"--{_SPLITS[name.lower()]}_file={folder / name}" for name in splits)
+        raise UserError(f"{folder} has a folder for each split, not each class. Pass {flags}")

@@ -8,9 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import UInt8
 
-from educe_jax.data.tables import cells as label_cells
 from educe_jax.data.tables import measurements
-from educe_jax.data.tables.cells import Place
+from educe_jax.data.tables.cells import SEPARATORS, Place, joined_cells
 from educe_jax.data.tables.columns import fold
 from educe_jax.errors import UserError
 
@@ -39,10 +38,8 @@ def encode(
                         f"whose labels are {some(labels)}."
                     )
                 by_spelling[name] = by_key[_key(name)]
-                if name.strip() != labels[by_spelling[name]]:
-                    logger.warning(
-                        "%s: read %r as %r.", place(row), name, labels[by_spelling[name]]
-                    )
+                if name.strip() != (known := labels[by_spelling[name]]):
+                    logger.warning("%s: read %r as %r.", place(row), name, known)
             targets[row, by_spelling[name]] = 1
     return targets
 
@@ -59,17 +56,13 @@ def class_names(values: Sequence[Sequence[str]], source: str = "The data") -> tu
             f"{source} must have 2 to {MAX_CLASSES:,} different labels, but has "
             f"{len(labels):,}: {some(labels)}. Check --label_column and --task."
         )
-    if lone := [names[0] for names in spellings.values() if sum(counts[n] for n in names) == 1]:
-        logger.warning("%s has labels with only one example (typos?): %s.", source, some(lone))
     return labels
 
 
 def require_plain_classes(cells: Sequence[str], place: Place) -> None:
     """Stops if the cells look like lists or measurements, which make senseless classes."""
     distinct = list(dict.fromkeys(cells))
-    joined = {
-        c for mark in label_cells.SEPARATORS for c in label_cells.joined_cells(distinct, mark)
-    }
+    joined = {cell for mark in SEPARATORS for cell in joined_cells(distinct, mark)}
     numbers = {cell: measurements.parse(cell.replace(",", "."), ".") for cell in distinct}
     mostly_numbers = sum(numbers[cell] is not None for cell in cells) > len(cells) / 2
     too_varied = len(distinct) > max(20, len(cells) / 4)

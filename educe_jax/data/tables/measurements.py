@@ -3,10 +3,11 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import regex
 
+from educe_jax.data.tables.cells import Place
 from educe_jax.data.tables.columns import fold
 from educe_jax.errors import UserError
 
@@ -47,23 +48,18 @@ def amount(cell: str) -> float | None:
     return next((value for mark in ".," if (value := parse(number, mark)) is not None), None)
 
 
-def parse_column(
-    cells: Sequence[str], decimal: str | None, place: Callable[[int], str]
-) -> list[float]:
-    """The cells as numbers. `place` says where the cell at an index stands, for messages."""
+def parse_column(cells: Sequence[str], decimal: str | None, place: Place) -> list[float]:
+    """The cells as numbers."""
     cells = _in_one_unit(cells, place)
     decimal = decimal or _decimal_mark(cells, place)
     values = []
     for index, cell in enumerate(cells):
-        value = parse(cell, decimal)
-        if value is None:
+        if (value := parse(cell, decimal)) is None:
             raise UserError(
                 f"{place(index)}: {cell[:40]!r} is not a finite number with --decimal={decimal!r}."
             )
         if abs(value) > LARGEST:
-            raise UserError(
-                f"{place(index)}: {cell[:40]!r} is too large: the limit is {LARGEST:g}."
-            )
+            raise UserError(f"{place(index)}: {cell[:40]!r} is past the limit of {LARGEST:g}.")
         values.append(value)
     return values
 
@@ -77,7 +73,7 @@ def _without_unit(cell: str) -> tuple[str, str]:
     return match[1] + match[3], (match[2] or "") + (match[4] or "")
 
 
-def _in_one_unit(cells: Sequence[str], place: Callable[[int], str]) -> list[str]:
+def _in_one_unit(cells: Sequence[str], place: Place) -> list[str]:
     """A bare zero suits any unit. Another bare number may be in another: 0.45 beside 45%."""
     numbers, units = [*zip(*map(_without_unit, cells), strict=True)] or [(), ()]
     telling = [at for at, cell in enumerate(cells) if units[at] or amount(cell)]
@@ -92,7 +88,7 @@ def _in_one_unit(cells: Sequence[str], place: Callable[[int], str]) -> list[str]
     return list(numbers)
 
 
-def _decimal_mark(cells: Sequence[str], place: Callable[[int], str]) -> str:
+def _decimal_mark(cells: Sequence[str], place: Place) -> str:
     """The mark of the first cell that can be read only one way."""
     for cell in cells:
         with_point, with_comma = parse(cell, "."), parse(cell, ",")

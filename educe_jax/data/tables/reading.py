@@ -3,23 +3,21 @@
 import dataclasses
 import itertools
 import logging
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from educe_jax.config.options import Options, option
 from educe_jax.data import messages
-from educe_jax.data.tables import cells, columns, decoding, delimited, folders, formats
+from educe_jax.data.tables import columns, delimited, folders, formats
 from educe_jax.data.tables.formats import MAX_CHARACTERS, Columns, Row, as_text
 from educe_jax.errors import UserError
-from educe_jax.files import archives, paths
+from educe_jax.files import contents, paths
 
 logger = logging.getLogger(__name__)
 
 _HEAD_ROWS = 200
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".eml")
-_LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,8 +33,8 @@ class TableOptions(Options):
     encoding: str | None = option(None, "Such as utf-8 or shift_jis. Default: detected.")
     quoting: str | None = option(
         None,
-        "Whether double quotes enclose cells (real) or are part of the text (literal).",
-        choices=("real", "literal"),
+        "Quotes enclose cells (real, or backslash if one escapes a quote), or are text (literal).",
+        choices=("real", "literal", "backslash"),
     )
     header: bool | None = option(
         None, "Whether a row names the columns. Default: not if they are given by number."
@@ -67,8 +65,7 @@ class Table:
         used = [at for at in (*self.texts, *others) if at is not None]
         for number, values in self._select(used):
             row: dict[int | None, Any] = dict(zip(used, values, strict=True))
-            texts = [_text(row[at]) for at in self.texts]
-            text = " ".join(filter(str.strip, texts)) if texts[1:] else texts[0]
+            texts = [messages.written(row[at]) for at in self.texts]
             own = [as_text(row.get(at)) for at in others]
             if max(map(len, texts + own)) > MAX_CHARACTERS:
                 name = self.names[max(used, key=lambda at: len(as_text(row[at])))]
@@ -76,7 +73,7 @@ class Table:
                     f"{formats.place(self.path, number)}, column {name!r} has more than "
                     f"{MAX_CHARACTERS:,} characters, the limit for a cell."
                 )
-            yield number, [text, *own]
+            yield number, [" ".join(filter(str.strip, texts)) if texts[1:] else texts[0], *own]
 
 
 def read_texts(
@@ -96,48 +93,37 @@ def read_texts(
         yield treat(text), dict(zip(id_columns, ids, strict=False))
 
 
-def _text(value: Any) -> str:
-    """What a person wrote, where the cell holds a chat or a whole mail."""
-    if isinstance(value, str) and messages.is_mail(value):
-        value = messages.mail_text(as_text(value).encode())
-    elif isinstance(value, str) and _LIST_OF_OBJECTS.match(value):
-        value = turns if messages.is_chat(turns := cells.parsed(value)) else value
-    return as_text(messages.chat_text(value) if isinstance(value, list) else value)
-
-
 def _open(path: Path, options: TableOptions, others: Sequence[str]) -> Columns:
     if path.is_dir():
         return folders.parts(path, lambda part: _open(part, options, others))
-    file = archives.checked(path, _SUFFIXES)
+    file = contents.unpacked(path, options.encoding, _SUFFIXES)
     if file.suffix not in (*_SUFFIXES, ".train", ".valid", ".test", ".ft"):
         raise UserError(f"{path} must be a folder or end in one of {', '.join(_SUFFIXES)}.")
     if file.suffix == ".parquet":
         return formats.parquet_columns(file)
     if file.suffix == ".xlsx":
-        return _open_grid(path, formats.sheet_rows(file, options.sheet), options, others)
+        return _open_grid(file, formats.sheet_rows(file, options.sheet), options, others)
     if file.suffix == ".eml":
-        return ["text"], lambda at: iter([(1, [folders.file_text(file, None)] * len(at))])
-    encoding = options.encoding or decoding.encoding_of(file)
+        return ["text"], lambda at: iter([(1, [folders.file_text(file)] * len(at))])
     if file.suffix in (".json", ".jsonl", ".ndjson"):
-        return formats.record_columns(file, encoding, formats.json_records)
-    if file.suffix != ".csv" and not options.separator and formats.is_fasttext(file, encoding):
-        return formats.record_columns(file, encoding, formats.fasttext_records)
+        return formats.record_columns(file, formats.json_records)
+    if file.suffix != ".csv" and not options.separator and formats.is_fasttext(file):
+        return formats.record_columns(file, formats.fasttext_records)
     wanted = [options.text_column or "text", *others]
-    rows = delimited.read_rows(file, encoding, options.separator, options.quoting, wanted)
-    return _open_grid(path, rows, options, others)
+    rows = delimited.read_rows(file, options.separator, options.quoting, wanted)
+    return _open_grid(file, rows, options, others)
 
 
 def _open_grid(
-    path: Path, rows: Iterator[list[str]], options: TableOptions, others: Sequence[str]
+    file: contents.File, rows: Iterator[list[str]], options: TableOptions, others: Sequence[str]
 ) -> Columns:
     """A table whose header, if it has one, is somewhere among its first rows."""
-    head = list(itertools.islice(rows, _HEAD_ROWS))
-    used = {at for row in head for at, cell in enumerate(row) if cell.strip()}
-    if not used:
+    path, head = file.path, list(itertools.islice(rows, _HEAD_ROWS))
+    if not (used := {at for row in head for at, cell in enumerate(row) if cell.strip()}):
         raise UserError(f"{path} is empty.")
-    text = options.text_column or (str(min(used) + 1) if len(used) == 1 else "text")
-    header = columns.find_header(path, head, [text, *others], options.header)
-    if header is None:
+    is_lone = len(used) == 1 and not columns.has_names(head[0], ["text"])
+    text = options.text_column or (str(min(used) + 1) if is_lone else "text")
+    if (header := columns.find_header(file, head, [text, *others], options.header)) is None:
         first = next(row for row in head if "".join(row).strip())
         names, start = [str(at + 1) if at in used else "" for at in range(len(first))], 0
     else:
@@ -151,13 +137,11 @@ def _below_headers(path: Path, rows: Iterable[Row], names: list[str]) -> Iterato
     """Where exports were joined, the header comes again, and may give the columns a new order."""
     folded, order = list(map(columns.fold, names)), None
     for number, row in rows:
-        is_short = len(row) == len(names) > 1 and len(row[0]) < 200
-        if is_short and columns.fold(row[0]) in folded:
-            again = list(map(columns.fold, row))
-            if sorted(again) == sorted(folded):
-                logger.warning("%s: row %d repeats the header, and is skipped.", path, number)
-                order = None if again == folded else [again.index(name) for name in folded]
-                continue
+        may_repeat = len(row) == len(names) > 1 and columns.fold(row[0][:200]) in folded
+        if may_repeat and sorted(again := list(map(columns.fold, row))) == sorted(folded):
+            logger.warning("%s: row %d repeats the header, and is skipped.", path, number)
+            order = None if again == folded else [again.index(name) for name in folded]
+            continue
         if order and any(row) and len(row) != len(order):
             raise UserError(f"{path}, row {number} has {len(row)} cells, not {len(order)}.")
         yield number, [row[at] for at in order] if order and any(row) else row

@@ -54,8 +54,7 @@ def _spans(value: Any) -> list[tuple[int, int, Any]]:
         for start, end in _KEYS:
             if start in value and end in value:
                 return [(int(value[start]), int(value[end]), value.get("text"))]
-        inner = (part for part in value.values() if isinstance(part, list | dict))
-        return [span for part in inner if _holds_objects(part) for span in _spans(part)]
+        return [span for part in value.values() if _is_nested(part) for span in _spans(part)]
     if not isinstance(value, list | tuple):
         raise ValueError("it has no start and end")
     if len(value) in (2, 3) and all(str(end).isdecimal() for end in value[:2]):
@@ -63,8 +62,8 @@ def _spans(value: Any) -> list[tuple[int, int, Any]]:
     return [span for item in value for span in _spans(item)]
 
 
-def _holds_objects(part: list | dict) -> bool:
-    return isinstance(part, dict) or all(isinstance(item, dict | list) for item in part)
+def _is_nested(part: Any) -> bool:
+    return isinstance(part, dict) or (isinstance(part, list) and {*map(type, part)} <= {dict, list})
 
 
 def _located(text: str, unit: str, start: int, end: int, words: Any) -> tuple[int, int]:

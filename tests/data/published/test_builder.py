@@ -78,7 +78,17 @@ def test_the_cache_follows_the_environment(cache, tmp_path, monkeypatch):
     assert cache_dir("a") == tmp_path / ".cache/educe_jax/a"
 
 
-def test_an_unusable_cache_names_the_remedy(cache):
+def test_an_unwritable_cache_costs_one_warning(data_dir, cache, caplog):
     cache.write_text("a file")
-    with pytest.raises(UserError, match="Set EDUCE_CACHE"):
-        cache_dir("a")
+    assert [len(published.load("agnews", data_dir).train) for _ in range(2)] == [32, 32]
+    assert caplog.text.count("Set EDUCE_CACHE") == 1
+
+
+@pytest.mark.parametrize("pattern", ["*train.array_record*", "dataset_info.json", "features.json"])
+def test_a_damaged_cache_is_prepared_anew(data_dir, cache, pattern):
+    first = published.load("agnews", data_dir).train
+    (path,) = cache.rglob(pattern)
+    content = path.read_bytes()
+    path.write_bytes(content[:150] + bytes(64) + content[214:])
+    again = published.load("agnews", data_dir).train
+    assert (again.inputs, again.targets.tolist()) == (first.inputs, first.targets.tolist())

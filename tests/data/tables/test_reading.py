@@ -4,6 +4,8 @@ import json
 import logging
 
 import openpyxl
+import pandas
+import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -100,6 +102,13 @@ def test_folder(tmp_path):
         ("a.tsv", 'text\tn\n"a"\t1\n"b"\t2\n', {}, ["a", "b"]),
         ("a.tsv", 'text\tn\n"a, b"\t1\nc\t2\n', {}, ["a, b", "c"]),
         ("a.tsv", 'text\tn\n"a"\t1\nb\t2\n', {"quoting": "literal"}, ['"a"', "b"]),
+        ("a.tsv", 'text\tn\na\t1\n"b"\t2\n', {}, ["a", "b"]),
+        ("a.tsv", '"Hi\t1\nb\t2\n', {"text_column": "1"}, ['"Hi', "b"]),
+        ("a.csv", "text\na;b\nc;d\ne;f\n", {}, ["a;b", "c;d", "e;f"]),
+        ("a.csv", "Review\na; b\nc; d\ne; f\n", {}, ["a; b", "c; d", "e; f"]),
+        ("a.csv", '"a;b;c",1\n"d;e;f",2\n', {"text_column": "1"}, ["a;b;c", "d;e;f"]),
+        ("a.csv", 'n,text\n1,"a \\"b\\" c"\n', {"quoting": "backslash"}, ['a "b" c']),
+        ("a.csv", "id,text\n,Open-Ended Response\n1,a\n", {}, ["a"]),
         ("a.txt", "Done ✅\n", {}, ["Done ✅"]),
         ("a.csv", "id,text\n1,€5\n".encode("cp1252"), {}, ["€5"]),
         ("a.json", '[{"id": 1, "data": {"text": "a"}}]', {}, ["a"]),
@@ -128,8 +137,6 @@ def test_layouts(tmp_path, name, content, options, expected):
         ("a.csv", "id,text\n1,a\n2,b,c\n3,d\n", {}, "row 3 has 3 cells"),
         ("a.csv", 'id,text\n1,a\n2,"b\n3,d\n', {}, "row 3.*--quoting=literal"),
         ("a.csv", "great film\nbad film\n", {}, "row 1.*--header.*--noheader"),
-        ("a.tsv", 'text\tn\n"a\t1\nb"\t2\n', {}, "row 2.*--quoting=literal.*--quoting=real"),
-        ("a.tsv", 'text\tn\na\t1\n"b"\t2\n', {}, "row 3.*--quoting=literal.*--quoting=real"),
         ("a.csv", b"text\n\xe9\n", {"encoding": "utf-8"}, "--encoding"),
         ("a.csv", "text\na\n", {"encoding": "klingon"}, "--encoding=klingon"),
         ("a.csv", "text\na\n", {"separator": "ab"}, "--separator"),
@@ -162,26 +169,55 @@ def test_rows_stream_before_the_file_has_been_parsed(tmp_path):
     assert next(read_texts(str(tmp_path / "a.csv"), TableOptions())) == ("a", {})
 
 
-@quick
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv"])
+def test_a_stray_quote_is_a_warning_until_quoting_is_given(tmp_path, caplog, name):
+    content = 'text,n\nok,0\n"a,1\nb",2\n'.replace(",", "\t" if name == "a.tsv" else ",")
+    assert texts(tmp_path / name, content, quoting="literal") == ["ok", '"a', 'b"']
+    joined = texts(tmp_path / name, quoting="real")
+    assert len(joined) == 2 and not caplog.text
+    assert texts(tmp_path / name) == joined and "row 3: a quoted cell joins" in caplog.text
+
+
+def test_prose_with_line_breaks_gets_no_warning(tmp_path, caplog):
+    review = "So poor ,and slow.\nQuite good ,but dear."
+    content = as_csv([["text", "stars", "id"], [review, 2, 7]])
+    assert texts(tmp_path / "a.csv", content) == [review] and not caplog.text
+
+
+def by_csv(rows, separator, quote_all):
+    return as_csv(rows, delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else 0)
+
+
+def by_pandas(rows, separator, with_index):
+    frame = pandas.DataFrame(rows[1:], columns=rows[0])
+    return frame.to_csv(sep=separator, index=with_index, lineterminator="\r\n")
+
+
+def by_polars(rows, separator, quote_all):
+    frame = polars.DataFrame(rows[1:], schema=rows[0], orient="row")
+    return frame.write_csv(separator=separator, quote_style="always" if quote_all else None)
+
+
+# A byte-order mark at the start of a line is taken for the seam of two joined files.
+ANY_CHARACTER = st.characters(codec="utf-8", exclude_characters="\0\ufeff\uffff")
+CELLS = st.text(st.sampled_from("ab ,;|\t\"'\r\n\\") | ANY_CHARACTER)
+
+
+@pytest.mark.parametrize("writer", [by_csv, by_pandas, by_polars])
+@settings(quick, max_examples=200)
 @given(
-    st.lists(st.text("ab é語,;|\t\"'\r\n\\"), min_size=1, max_size=8),
-    st.sampled_from(",;"),
+    st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=8),
+    st.sampled_from([("text", "id", "note"), ("note", "id", "text"), ("id", "text"), ("text",)]),
+    st.sampled_from([("a.csv", ","), ("a.csv", ";"), ("a.csv", "|"), ("a.tsv", "\t")]),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.booleans(),
 )
-def test_any_text_survives_csv(tmp_path_factory, values, separator, encoding):
-    rows = [["id", "text", "label"], *([n, text, "x"] for n, text in enumerate(values))]
-    content = as_csv(rows, delimiter=separator).encode(encoding)
-    try:
-        assert texts(tmp_path_factory.getbasetemp() / "any.csv", content) == values
-    except UserError as error:  # Lines within a cell may each look like a whole row.
-        assert "--quoting=real" in str(error)
-
-
-@quick
-@given(st.lists(st.text('ab "\t\n'), min_size=1, max_size=8))
-def test_a_quoted_tsv_is_read_exactly_or_refused(tmp_path_factory, values):
-    content = as_csv([["id", "text"], *enumerate(values)], delimiter="\t")
-    try:
-        assert texts(tmp_path_factory.getbasetemp() / "any.tsv", content) == values
-    except UserError as error:
-        assert "--quoting=real" in str(error)
+def test_whatever_a_library_writes_comes_back_unchanged(
+    tmp_path_factory, writer, cells, names, layout, encoding, variant
+):
+    records = [{"id": str(n), "text": text, "note": note} for n, (text, note) in enumerate(cells)]
+    rows = [list(names), *([record[name] for name in names] for record in records)]
+    content = writer(rows, layout[1], variant).encode(encoding)
+    ids = [name for name in names if name != "text"]
+    expected = [(record["text"], {name: record[name] for name in ids}) for record in records]
+    assert read(tmp_path_factory.getbasetemp() / layout[0], content, ids) == expected
