@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from educe_jax.errors import UserError
-from educe_jax.files import paths
+from educe_jax.files import contents, paths
 
 RECIPES = Path(__file__).parent / "recipes"
 _MAX_NESTING = 16
@@ -37,10 +37,7 @@ def _find(name: str, folder: Path) -> Path:
 
 
 def _read(path: Path) -> list[str]:
-    try:
-        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
-    except UnicodeError as error:
-        raise UserError(f"The flagfile {path} must be saved as UTF-8.") from error
+    lines = [line.strip() for line in contents.File(path).lines()]
     return [
         _argument(line, f"Line {number} of {path}")
         for number, line in enumerate(lines, 1)

@@ -52,6 +52,7 @@ def is_mail(text: str) -> bool:
 def mail_text(raw: bytes | str) -> str:
     """The subject and the body, decoded. Of a body in two forms, the plain one."""
     content = raw.encode() if isinstance(raw, str) else raw.removeprefix(codecs.BOM_UTF8)
+    content = re.sub(rb"\r(?!\n)", b"\n", content)  # The decoders know no lone carriage return.
     mail, text = email.message_from_bytes(content, policy=email.policy.default), ""
     if body := mail.get_body(("plain", "html")):
         payload: Any = body.get_payload(decode=True)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub
 from huggingface_hub import constants, errors
@@ -82,8 +83,11 @@ def _locate(model: str, filename: str) -> Path | None:
             known = huggingface_hub.try_to_load_from_cache(name, filename, folder, commit)
             if isinstance(known, str):
                 return Path(known)
-        fetched = huggingface_hub.hf_hub_download(name, filename, revision=commit, cache_dir=folder)
-        return Path(fetched)
+        # Where the home folder is unusable, the client's search for a token file may fail too.
+        has_token = "HF_TOKEN" in os.environ or os.path.exists(constants.HF_TOKEN_PATH)
+        token = None if has_token or folder == Path(constants.HF_HUB_CACHE) else False
+        options: dict[str, Any] = {"revision": commit, "cache_dir": folder, "token": token}
+        return Path(huggingface_hub.hf_hub_download(name, filename, **options))
     except errors.RemoteEntryNotFoundError:
         return None
     except Exception as error:  # The client raises its own, its HTTP library's and the system's.

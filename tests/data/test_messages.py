@@ -35,6 +35,12 @@ def test_a_mail_is_its_subject_and_body_wherever_it_stands(tmp_path, charset, en
     assert texts(tmp_path / "a.csv", as_csv([["text"], [raw.decode(charset)]])) == [expected]
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_a_mail_may_have_any_line_ends(end):
+    raw = mail(encoding="quoted-printable").replace(b"\n", end)
+    assert messages.mail_text(raw) == f"Rückgabe\n\n{BODY}"
+
+
 def test_folders_of_mails_are_classes():
     corpus = load("more_exports/mail")
     assert corpus.train.targets.sum(0).tolist() == [8, 8, 8]

@@ -120,6 +120,8 @@ def test_a_scrap_of_json_never_becomes_a_class(cell):
     [
         '[[2, 6, "why"]]',
         "[(2, 6)]",
+        "[[2.0, 6.0]]",
+        '[{"start": 2.0, "end": 6.0}]',
         '[{"start_offset": 2, "end_offset": 6}]',
         '[{"start": 3, "end": 7, "text": "late", "labels": ["why"]}]',  # As a browser counts.
         '{"result": [{"value": {"start": 2, "end": 6}}, {"value": {"choices": ["a"]}}]}',

@@ -65,6 +65,12 @@ def test_other_values_are_taken_as_they_stand(expanded, line):
     assert expanded(line) == [line]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_flagfile_may_be_saved_as_windows_does(tmp_path, encoding):
+    (path := tmp_path / "mine.flags").write_bytes("--text=café\r\n--compact\r\n".encode(encoding))
+    assert list(flagfiles.expand([f"--flagfile={path}"])) == ["--text=café", "--compact"]
+
+
 def test_two_flags_on_a_line_are_refused(expanded):
     with pytest.raises(UserError, match="Line 2 of .*several flags"):
         expanded("--ignore_words=ap --epochs=3")

@@ -15,7 +15,7 @@ def downloads(tmp_path, monkeypatch):
     """The files asked for. Neither cache can be written to, and the model has only a config."""
     asked = []
 
-    def download(name, filename, revision, cache_dir):
+    def download(name, filename, cache_dir, **_):
         asked.append(filename)
         folder = Path(cache_dir, f"models--{name.replace('/', '--')}")
         files = {"refs/main": COMMIT, f"snapshots/{COMMIT}/config.json": "{}"}

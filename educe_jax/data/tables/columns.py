@@ -84,7 +84,7 @@ def end_of_header(path: Path, head: Sequence[Sequence[str]], header: int) -> int
     """The index of the first row of data. Qualtrics and SurveyMonkey add to the header."""
     if above := sum(any(cells) for cells in head[:header]):
         logger.warning("%s: skipped %d rows above the header in row %d.", path, above, header + 1)
-    below = enumerate(head[header + 1 : header + 3], 1)
+    below = enumerate(head[header + 1 : header + 4], 1)
     if more := max((n for n, row in below if any(map(_SURVEY_HEADER.match, row))), default=0):
         logger.warning("%s: skipped %d more header rows, as survey tools write them.", path, more)
     return header + 1 + more

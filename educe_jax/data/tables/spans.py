@@ -53,32 +53,30 @@ def _spans(value: Any) -> list[tuple[int, int, Any]]:
             return []
         for start, end in _KEYS:
             if start in value and end in value:
-                return [(int(value[start]), int(value[end]), value.get("text"))]
-        return [span for part in value.values() if _is_nested(part) for span in _spans(part)]
+                return [(_whole(value[start]), _whole(value[end]), value.get("text"))]
+        inner = [part if isinstance(part, list) else [part] for part in value.values()]
+        return _spans([item for part in inner for item in part if isinstance(item, dict | list)])
     if not isinstance(value, list | tuple):
         raise ValueError("it has no start and end")
-    if len(value) in (2, 3) and all(str(end).isdecimal() for end in value[:2]):
-        return [(int(value[0]), int(value[1]), None)]
+    if len(value) in (2, 3) and all(re.fullmatch(r"\d+(\.0)?", str(end)) for end in value[:2]):
+        return [(_whole(value[0]), _whole(value[1]), None)]
     return [span for item in value for span in _spans(item)]
 
 
-def _is_nested(part: Any) -> bool:
-    return isinstance(part, dict) or (isinstance(part, list) and {*map(type, part)} <= {dict, list})
+def _whole(offset: Any) -> int:
+    return int(str(offset).removesuffix(".0"))  # As pandas writes a column with gaps.
 
 
 def _located(text: str, unit: str, start: int, end: int, words: Any) -> tuple[int, int]:
-    units = text.encode("utf-16-le" if unit == "utf16" else "utf-32-le")
-    if not 0 <= start < end <= len(units) // (2 if unit == "utf16" else 4):
+    units = text.encode("utf-16-le")
+    if not 0 <= start < end <= (len(units) // 2 if unit == "utf16" else len(text)):
         raise ValueError(f"{start} to {end} is not within its {len(text)} characters")
     if unit == "utf16":
         start, end = (len(units[: 2 * at].decode("utf-16-le")) for at in (start, end))
-    if isinstance(words, str) and _words(text[start:end]) != _words(words):
+    there, said = (str(one).replace("\\n", " ").split() for one in (text[start:end], words))
+    if isinstance(words, str) and there != said:
         raise ValueError(f"the text does not have {words[:40]!r} there")
     return start, end
-
-
-def _words(text: str) -> list[str]:
-    return text.replace("\\n", " ").split()
 
 
 def _cuts(text: str, start: int, end: int) -> int:

@@ -109,6 +109,7 @@ def test_folder(tmp_path):
         ("a.csv", '"a;b;c",1\n"d;e;f",2\n', {"text_column": "1"}, ["a;b;c", "d;e;f"]),
         ("a.csv", 'n,text\n1,"a \\"b\\" c"\n', {"quoting": "backslash"}, ['a "b" c']),
         ("a.csv", "id,text\n,Open-Ended Response\n1,a\n", {}, ["a"]),
+        ("a.csv", "id,text\n\nResponse ID,Why?\n{'ImportId': 1},x\n1,a\n", {}, ["a"]),
         ("a.txt", "Done ✅\n", {}, ["Done ✅"]),
         ("a.csv", "id,text\n1,€5\n".encode("cp1252"), {}, ["€5"]),
         ("a.json", '[{"id": 1, "data": {"text": "a"}}]', {}, ["a"]),
