@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from educe_jax.errors import UserError
+from educe_jax.files import contents, paths
 
 RECIPES = Path(__file__).parent / "recipes"
 _MAX_NESTING = 16
@@ -29,17 +30,14 @@ def expand(arguments: Sequence[str], folder: Path = Path(), depth: int = 0) -> I
 
 def _find(name: str, folder: Path) -> Path:
     for place in (folder, Path(), RECIPES):
-        if (path := place / Path(name).expanduser()).is_file():
+        if (path := place / paths.expanded(name)).is_file():
             return path
     shipped = ", ".join(sorted(path.name for path in RECIPES.glob("*.flags")))
     raise UserError(f"There is no flagfile {name!r}. The shipped recipes are: {shipped}.")
 
 
 def _read(path: Path) -> list[str]:
-    try:
-        lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
-    except UnicodeError as error:
-        raise UserError(f"The flagfile {path} must be saved as UTF-8.") from error
+    lines = [line.strip() for line in contents.File(path).lines()]
     return [
         _argument(line, f"Line {number} of {path}")
         for number, line in enumerate(lines, 1)

@@ -2,14 +2,15 @@
 
 import collections
 import dataclasses
+import itertools
 import logging
 from collections.abc import Sequence
 
 import numpy as np
 
 from educe_jax.config.options import option
-from educe_jax.data import copies, splits
-from educe_jax.data.examples import Corpus, Examples
+from educe_jax.data import copies, messages, splits
+from educe_jax.data.examples import Corpus, Examples, rare_labels
 from educe_jax.data.tables import cells, labelled, measurements, reading, spans
 from educe_jax.data.tables.columns import fold
 from educe_jax.data.tables.labelled import Labelled
@@ -45,6 +46,10 @@ class FileOptions(reading.TableOptions):
     rationale_column: str | None = option(
         None, "Stretches that people marked in each text, to score the excerpts against."
     )
+    offset_unit: str | None = option(
+        None, "What the offsets of those marks count. Default: detected.", choices=spans.UNITS
+    )
+    question: str | None = option(None, "The one to learn, where annotations answer several.")
 
 
 def validation_size(rows: int) -> int:
@@ -78,20 +83,23 @@ def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[s
     """A labelled file, with its targets in the order of a model's `labels`."""
     from educe_jax.tasks import TASKS  # It imports JAX, which only a model needs.
 
-    marks = options.rationale_column
     if TASKS[task].has_labels:
-        file = labelled.read(path, options, [options.label_column or "label"], marks)
+        file = _read(path, options)
         file, _, rows = _label_lists(file, dataclasses.replace(options, task=task))
         return _examples(file, encode(rows, labels, file.place), options)
-    columns = [options.label_column] if options.label_column else labels
-    file = _with_numbers(labelled.read(path, options, columns, marks))
+    file = _with_numbers(_read(path, options, labels))
     if len(file.cells) != len(labels):
         raise UserError(f"{path}: --label_column must give one column for each of {list(labels)}.")
     return _examples(file, _numbers(file, _by_name(file, labels), options.decimal), options)
 
 
+def _read(path: str, options: FileOptions, default: Sequence[str] = ("label",)) -> Labelled:
+    columns = [options.label_column] if options.label_column else default
+    return labelled.read(path, options, columns, options.rationale_column, options.question)
+
+
 def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...], Examples]:
-    file = labelled.read(path, options, [options.label_column or "label"], options.rationale_column)
+    file = _read(path, options)
     if options.task == "regression":
         file, columns = _with_numbers(file), tuple(file.cells)
         logger.info("%s: %d rows, with numbers in %s.", path, len(file.rows), some(columns))
@@ -105,6 +113,8 @@ def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...
     examples = _examples(file, encode(rows, labels, file.place), options)
     kind = {"classes": "classes", "multilabel": "labels, of which a row may have several"}[task]
     logger.info("%s: %d rows, and %d %s: %s.", path, len(rows), len(labels), kind, some(labels))
+    if warning := rare_labels(labels, examples.targets):
+        logger.warning("%s: %s", path, warning)
     _report_conflicts(path, examples)
     return task, labels, examples
 
@@ -140,7 +150,7 @@ def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, l
 
 def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
     (own,) = file.cells.values()
-    if file.path.is_dir():
+    if not file.is_table:
         return cells.Column([[cell] for cell in own], "names")
     if options.task == "multilabel":
         found = (
@@ -150,7 +160,10 @@ def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
             raise UserError(
                 f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
             )
-        return cells.read(own, file.place, [*found, ","][0])
+        column = cells.read(own, file.place, next(iter(found), None), are_lists=True)
+        if found and not options.label_separator:
+            _report_cut_names(file, column.rows, found[0])
+        return column
     column = cells.read(own, file.place)
     if options.task is None and column.shape == "names":
         require_plain_classes(own, file.place)
@@ -175,7 +188,21 @@ def _majority(names: Sequence[str]) -> list[str]:
     return [top[0][0]] if len(top) == 1 or (top and top[0][1] > top[1][1]) else []
 
 
+def _mean_rating(cell: str, place: str) -> str:
+    """Where a cell lists annotators' ratings, as `[{"rating": 3}]` does, their mean."""
+    if not cell.lstrip().startswith(("[", "{")):
+        return cell
+    listed = cells.names_in(cells.parsed(cell), place)
+    ratings = measurements.parse_column(listed, ".", lambda _: place)
+    return f"{np.mean(ratings):.15e}" if ratings else ""
+
+
 def _with_numbers(file: Labelled) -> Labelled:
+    means = {
+        name: [_mean_rating(cell, file.place(at, name)) for at, cell in enumerate(own)]
+        for name, own in file.cells.items()
+    }
+    file = dataclasses.replace(file, cells=means)
     rows = zip(file.texts, *file.cells.values(), strict=True)
     lacking = [not text.strip() or any(map(measurements.is_missing, own)) for text, *own in rows]
     return file.without(lacking, "without text or label")
@@ -196,15 +223,27 @@ def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.
 
 
 def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
+    texts = list(map(messages.reply_filter(file.path, options.quoted_replies), file.texts))
     if not (column := options.rationale_column):
-        return Examples(file.texts, targets)
-    marks = [
-        {spans.NAME: spans.read(cell, text, file.place(at, column))}
-        for at, (cell, text) in enumerate(zip(file.marks, file.texts, strict=True))
-    ]
-    if not any(own[spans.NAME] for own in marks):
+        return Examples(texts, targets)
+    marks = spans.read(
+        file.marks, file.texts, lambda at: file.place(at, column), options.offset_unit
+    )
+    if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
-    return Examples(file.texts, targets, marks)
+    return Examples(texts, targets, [{spans.NAME: own} for own in marks])
+
+
+def _report_cut_names(file: Labelled, rows: Sequence[Sequence[str]], separator: str) -> None:
+    """Two labels that only ever stand one after the other may be the halves of one name."""
+    counts = collections.Counter(name for row in rows for name in row)
+    pairs = collections.Counter(pair for row in rows for pair in itertools.pairwise(row))
+    if halves := [(a, b) for (a, b), count in pairs.items() if counts[a] == counts[b] == count > 1]:
+        logger.warning(
+            "%s: %r and %r only occur together. If they are one name, which was cut at %r, set "
+            "--label_separator to another character.",
+            *(file.path, *halves[0], separator),
+        )
 
 
 def _report_conflicts(path: str, examples: Examples) -> None:
