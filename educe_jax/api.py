@@ -70,7 +70,7 @@ else:
 def _taking_texts(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def called(self: Any, *given: Any, **named: Any) -> Any:
-        for names in (("texts", "X"), ("labels", "values"))[len(given) :]:
+        for names in (("texts", "X"), ("labels", "values", "y"))[len(given) :]:
             given += tuple(named.pop(name) for name in names if name in named)
         return method(self, *given, **named)
 
@@ -81,10 +81,11 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     _predictor: Predictor
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """scikit-learn wraps `transform` and `fit_transform`, and calls their first argument X."""
+        """scikit-learn and its users call the texts X, and the labels or values y."""
         super().__init_subclass__(**options)
-        for name in ("transform", "fit_transform"):
-            setattr(cls, name, _taking_texts(getattr(cls, name)))
+        for name in ("fit", "predict", "predict_proba", "score", "transform", "fit_transform"):
+            if hasattr(cls, name):
+                setattr(cls, name, _taking_texts(getattr(cls, name)))
 
     def transform(self, texts: Any) -> np.ndarray:
         """The matrix of texts by concepts: 1 where a concept is present.
@@ -99,7 +100,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
         >>> (record,) = model.explain(["Where is my parcel?"])
         >>> [concept["name"] for concept in record["concepts"] if concept["present"]]
-        ['parcel, courier, delivery']
+        ['Late parcel']
         """
         inputs = in_memory.as_texts(texts)
         # A copy of the predictor, so that no two calls share a dict that their caller may change.

@@ -11,8 +11,9 @@ from typing import Any
 from educe_jax.config.options import Options, option
 from educe_jax.data import sources
 from educe_jax.data.examples import Examples
+from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.evaluation import concepts
+from educe_jax.evaluation import aspects, concepts, meaning
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.reader import warn_of_cuts
 from educe_jax.features.sentences.encoder import SentenceEncoder
@@ -35,7 +36,13 @@ class EvaluateOptions(Options):
     compare_with: str = option("", "Models of other seeds, comma-separated, to measure stability.")
     patterns: bool = option(False, "Print the model as its table of concept patterns.")
     judge: str | None = option(
-        None, "A sentence encoder that the model does not use, to judge how well the names fit."
+        None, "A sentence encoder that the model does not use, to judge names and examples."
+    )
+    aspect_columns: str = option(
+        "", "Columns of --input in which people marked aspects, to score the concepts against."
+    )
+    matching_file: str | None = option(
+        None, "Another such table, on which concepts are matched to them. Default: half of --input."
     )
 
 
@@ -53,7 +60,9 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
     warn_of_cuts(int(assessment.encoded.cut.sum()), len(examples), "test")
     metrics = dict(assessment.metrics)
     if options.judge:
-        metrics["name_fit"] = _judged(assessment, options.judge)
+        metrics |= _judged(assessment, options.judge)
+    if options.aspect_columns:
+        metrics["aspects"] = _recovery(predictor, options, path, data)
     if options.patterns:
         metrics["patterns"] = corrections.pattern_table(predictor, assessment.encoded)
     if others := [saved.load(folder) for folder in program.items(options.compare_with)]:
@@ -83,7 +92,30 @@ def _judged(assessment: Assessment, judge: str) -> dict[str, Any]:
     if judge == assessment.predictor.settings.vectors:
         logger.warning("The model itself uses %s, which will flatter its names.", judge)
     encoder = SentenceEncoder(SentenceModel.fetch(judge), remember=True)
-    return {**(assessment.name_fit(encoder.encode) or {}), "judge": judge}
+    predictor, found = assessment.predictor, assessment.decision.concepts
+    assert found is not None
+    return {
+        "name_fit": {**(assessment.name_fit(encoder.encode) or {}), "judge": judge},
+        "reader": meaning.reader(predictor, assessment.examples.inputs, found, encoder.encode),
+    }
+
+
+def _recovery(
+    predictor: Predictor, options: EvaluateOptions, path: str | None, data: sources.DataOptions
+) -> dict[str, Any]:
+    if not path or predictor.settings.reads_photos:
+        raise UserError("--aspect_columns needs a table of texts, as --input=FILE.")
+    columns = program.items(options.aspect_columns)
+
+    def marked(file: str) -> aspects.Marked:
+        rows = list(reading.read_texts(file, data, columns))
+        present = corrections.presence(predictor, predictor.reader.encode([t for t, _ in rows]))
+        names = rows[0][1] if rows else {}
+        return aspects.Marked(present, {name: [own[name] for _, own in rows] for name in names})
+
+    if options.matching_file:
+        return aspects.recovery(marked(options.matching_file), marked(path))
+    return aspects.recovery(*marked(path).halves())
 
 
 def _stability(predictor: Predictor, others: list[Predictor], examples: Examples) -> float:

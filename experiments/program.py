@@ -62,15 +62,10 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         app.run(guarded, flags_parser=lambda argv: parse(argv, flags.FLAGS))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except _reported() as error:
+    except storage.failures(UserError) as error:
         sys.exit(f"Error: {printable(str(error))}")
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def _reported() -> tuple[type[Exception], ...]:
-    """The errors that are no fault of the program, and so get no traceback."""
-    return UserError, *storage.failures()
 
 
 def help_text(main: Callable[..., None], kinds: Sequence[type[Options]]) -> str:

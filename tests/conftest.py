@@ -24,7 +24,9 @@ os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_COMPILED))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 
 # Every call in the maths checks its arguments and result against their annotated shapes.
-jaxtyping.install_import_hook("educe_jax.models", "tests.shapes.checked")
+jaxtyping.install_import_hook(
+    ["educe_jax.models", "educe_jax.prototypes.maths"], "tests.shapes.checked"
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")

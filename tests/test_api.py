@@ -32,6 +32,15 @@ def test_a_classifier_works_inside_scikit_learn(planted_files):
     assert cross_val_score(pipeline, pd.Series(TEXTS), LABELS, cv=2).min() > 0.95
 
 
+def test_scikit_learns_names_for_the_arguments_work(model):
+    labels = model.predict(X=NEW_TEXTS)
+    assert labels.tolist() == model.predict(texts=NEW_TEXTS).tolist()
+    assert model.score(X=NEW_TEXTS, y=labels) == model.score(NEW_TEXTS, y=labels) == 1
+    assert (model.predict_proba(X=NEW_TEXTS) == model.predict_proba(NEW_TEXTS)).all()
+    with pytest.raises(UserError, match="--concepts must be"):  # So both arguments arrived.
+        EduceClassifier(concepts=0).fit(X=NEW_TEXTS, y=labels)
+
+
 def test_parameters_are_cloned_and_checked_at_fit():
     assert clone(EduceClassifier(concepts=7)).set_params(seed=3).get_params()["concepts"] == 7
     with pytest.raises(NotFittedError):

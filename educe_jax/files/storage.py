@@ -35,11 +35,11 @@ _BUCKET_ERRORS = (
 )
 
 
-def failures() -> tuple[type[Exception], ...]:
+def failures(*others: type[Exception]) -> tuple[type[Exception], ...]:
     """What a failed read or write raises, for an `except`. A bucket's errors are no OSErrors."""
     # A library that was never imported has raised nothing, and gcsfs is slow to import.
     loaded = ((sys.modules.get(module), name) for module, name in _BUCKET_ERRORS)
-    return OSError, *(getattr(module, name) for module, name in loaded if module)
+    return OSError, *others, *(getattr(module, name) for module, name in loaded if module)
 
 
 def is_remote(path: Location) -> bool:

@@ -22,7 +22,7 @@ class PrototypeConfig(Config):
 
     # Leanings
     folds: ClassVar[int] = 5
-    ridge_of_labels: ClassVar[float] = 1.0  # 1 / C of an SVM.
+    ridge_of_labels: ClassVar[float] = 2.0  # 1 / C of an SVM.
     ridge_of_scales: ClassVar[float] = 3.0  # Tone is noisier than subject.
     # A clause is no reason if it is among the weakest, or the farthest from any topic,
     weak_share: ClassVar[float] = 0.3
@@ -30,13 +30,14 @@ class PrototypeConfig(Config):
     silent_texts: ClassVar[float] = 0.005  # unless that leaves more texts than these with none.
     # Topics
     clustered_clauses: ClassVar[int] = 40_000
-    examples: ClassVar[int] = 5  # For each concept.
+    examples: ClassVar[int] = 7  # For each concept.
     twin_cosine: ClassVar[float] = 0.6  # Topics as alike as this are one.
+    twin_cosine_of_a_label: ClassVar[float] = 0.7  # Higher, since its topics share its subject.
     given_cosine: ClassVar[float] = 0.45  # Lower, since a few written examples are a rough guide.
-    least_side_share: ClassVar[float] = 0.1  # Of a topic's clauses, for a label to get a concept.
+    least_side_share: ClassVar[float] = 0.15  # Of a topic's clauses, for a label to get a concept.
     # The view
     shrinkage: ClassVar[float] = 1.0  # Of the covariance within topics, towards the identity.
-    temperature: ClassVar[float] = 0.07
+    temperature: ClassVar[float] = 0.04
     view_dropout: ClassVar[float] = 0.3
     # The output: the precisions of the priors on a concept's log gain and on its spill.
     ridge_of_gains: ClassVar[float] = 100.0

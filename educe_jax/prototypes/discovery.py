@@ -53,7 +53,9 @@ def find_topics(
     if config.has("view") and sides.are_scales:
         matrix = view.whitened(matrix, vectors, cluster)
     seen = unit(vectors @ matrix)
-    cluster = topics.merge_twins(seen, cluster, group) if config.has("merging") else cluster
+    if config.has("merging"):
+        alike = config.twin_cosine if sides.are_scales else config.twin_cosine_of_a_label
+        cluster = topics.merge_twins(seen, cluster, group, alike)
     cluster = _beside_given(seen, cluster, given.centres @ matrix)
     texts = [clauses.texts[row] for row in clauses.ids[rows]]
     chosen = _examples(seen, texts, cluster, side, len(given.sides))
@@ -115,7 +117,7 @@ def _examples(
         rows = np.flatnonzero((cluster == topic) & (side == own_side))
         share = len(rows) / np.bincount(side[cluster == topic]).max()
         count = int(np.ceil(PrototypeConfig.examples * min(2 * share, 1)))
-        picked = topics.pick_examples(seen[rows], [texts[row] for row in rows], count)
+        picked = topics.pick_examples(seen[rows], [texts[row] for row in rows.tolist()], count)
         chosen[topic, own_side] = rows[picked]
     return chosen
 

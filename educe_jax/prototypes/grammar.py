@@ -108,7 +108,7 @@ SMALL_WORDS = {
     r"|next|no|none|nor|not|nothing|now|of|on|once|one|only|other|over|per|please|quite|rather"
     r"|really|same|says?|shall|should|since|some\w*|still|such|than|them|then|these|things?|those"
     r"|through|to|too|two|under|until|upon|us|very|via|way|what|when|where|whether|which|who|whose"
-    r"|why|with|without|but|\w+['’]s|\w|quot|lt|gt|[nl]'t|ca|wo|ve|ll|re",
+    r"|why|with|without|but|\w+['’]s|\w|inc|corp|co|ltd|quot|lt|gt|[nl]'t|ca|wo|ve|ll|re",
     "de": "als|am|an|auch|auf|aus|bei|bis|dass|für|im|in|mich|mir|mit|nach|nicht|noch|nur|oder"
     "|sehr|sich|so|über|um|uns|von|vor|was|wie|zu|zum|zur",
     "es": "a|como|con|de|en|lo|más|me|muy|no|nos|o|para|por|que|se|sin|ya",

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 from scipy import sparse
@@ -183,4 +184,5 @@ def _validate(
         unexplained = float(np.mean((scores - values) ** 2))
         return {"unexplained_variance": unexplained, "score": -unexplained}
     figures = sides.task.scores(scores, values, sides.task.thresholds(scores, values))
-    return figures | {"score": -float(np.mean(maths.squared_hinge(scores, values)))}
+    losses = jax.vmap(maths.squared_hinge)(jnp.asarray(scores), jnp.asarray(values, float))
+    return figures | {"score": -float(losses.mean())}

@@ -28,7 +28,7 @@ def leaning(
     return vector @ of_vector + term_weights @ of_terms[terms]
 
 
-def squared_hinge(scores: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
+def squared_hinge(scores: Float[Array, "*rows labels"], target: Float[Array, " labels"]) -> Array:
     """sum_k max(0, 1 - s_k y_k)^2 / 2, with y_k = +1 where label k applies and -1 elsewhere."""
     return (jax.nn.relu(1 - scores * (2.0 * target - 1)) ** 2).sum(-1) / 2
 

@@ -5,6 +5,7 @@ A name is a label for people. It takes no part in the model, and no encoder take
 
 import collections
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,8 +15,8 @@ from educe_jax.features.tokens import UNSPACED
 from educe_jax.prototypes.grammar import GRAMMARS, SMALL_WORDS, Grammar
 
 _MOST_WORDS, _MOST_CHARACTERS = 10, 60  # Of an example that serves as a name.
-# The F1 from which a phrase beats an example. On a scale, an example takes only one of the sides.
-_CLEAR, _CLEAR_ON_A_SCALE = 0.6, 0.3
+_EXAMPLE_WORTH = 1.6  # An example scores this times the share of clauses that hold its words,
+_ONE_SIDED = 0.3  # but on a scale at most this, since it takes only one of the sides.
 _COST_OF_TWO = 1.2  # A second phrase must be worth its length.
 _NOUN_USES = 0.2  # The share of its uses in which a noun phrase is plainly one.
 _KEYWORDS = 10
@@ -29,6 +30,7 @@ Phrase = tuple[str, ...]  # In lower case.
 class _Use(NamedTuple):
     written: str
     is_noun: bool
+    is_aside: bool  # It stands in brackets, as a byline does.
 
 
 class Index:
@@ -51,8 +53,8 @@ class Index:
     def keywords(self, group: int) -> list[str]:
         return [self.spelling(phrase) for phrase in self._ranked(group)[:_KEYWORDS]]
 
-    def names(self, group: int, examples: Sequence[str], least: float) -> list[tuple[float, str]]:
-        """Candidates with their F1, the best first. Examples come before phrases under `least`."""
+    def names(self, group: int, examples: Sequence[str], most: float) -> list[tuple[float, str]]:
+        """Candidates, the best first. A phrase scores its F1, and an example at most `most`."""
         nouns = [phrase for phrase in self._ranked(group)[:60] if self._is_noun(phrase)]
         nouns = [phrase for phrase in nouns if not self._is_part(group, phrase, nouns)][:8]
         found = [(self._f1(group, phrase), self.spelling(phrase)) for phrase in nouns]
@@ -61,15 +63,17 @@ class Index:
             for pair in itertools.combinations(nouns, 2)
             if not {word[:4] for word in pair[0]} & {word[:4] for word in pair[1]}
         ]
-        found += [(least, name) for text in examples if (name := as_name(text))]
+        typical = [(self._typicality(group, name), name) for name in map(as_name, examples) if name]
+        typical.sort(key=lambda candidate: -candidate[0])
+        found += [(min(_EXAMPLE_WORTH * share, most), name) for share, name in typical]
         found += [(0, keyword) for keyword in self.keywords(group)]
         return sorted(found, key=lambda candidate: -candidate[0])
 
     def spelling(self, phrase: Phrase) -> str:
-        """In lower case if it is often written so, and otherwise as it most often is."""
+        """With the fewest capitals that it often has, since headlines and datelines add some."""
         written = collections.Counter(use.written for use in self._uses[phrase])
-        commonest = written.most_common(1)[0][0]
-        return commonest.lower() if 3 * written[commonest.lower()] > written.total() else commonest
+        common = (form for form, count in written.items() if 5 * count >= max(written.values()))
+        return min(common, key=lambda form: sum(map(str.isupper, form)))
 
     def _ranked(self, group: int) -> list[Phrase]:
         """Of two that are about as good, the longer says more."""
@@ -83,6 +87,12 @@ class Index:
         false = sum(len(self._uses[phrase]) for phrase in phrases) - sum(map(len, own))
         return 2 * (hits - 0.5) / (hits + false + self._sizes[group])
 
+    def _typicality(self, group: int, example: str) -> float:
+        """The mean share of the group's clauses that hold each of its words of content."""
+        rows, words = self._rows[group], (word.lower() for word in _WORD.findall(example))
+        counts = [len(rows.get((word,), ())) for word in words if (word,) in self._uses]
+        return sum(counts) / max(len(counts) * self._sizes[group], 1)
+
     def _is_part(self, group: int, phrase: Phrase, others: list[Phrase]) -> bool:
         """As "list" is of "wine list", if that is how it is mostly used."""
         rows = self._rows[group]
@@ -91,15 +101,16 @@ class Index:
 
     def _is_noun(self, phrase: Phrase) -> bool:
         uses = self._uses[phrase]
-        return sum(use.is_noun for use in uses) >= _NOUN_USES * len(uses)
+        _, are_nouns, are_asides = zip(*uses, strict=True)
+        return sum(are_nouns) >= _NOUN_USES * len(uses) > sum(are_asides)
 
 
 def name_topics(
     index: Index, examples: Sequence[Sequence[str]], given: Sequence[str], are_scales: bool
 ) -> list[str]:
     """No two are the same. Where two topics want one name, the one that it fits better has it."""
-    least = _CLEAR_ON_A_SCALE if are_scales else _CLEAR
-    candidates = [index.names(topic, own, least) for topic, own in enumerate(examples)]
+    most = _ONE_SIDED if are_scales else math.inf
+    candidates = [index.names(topic, own, most) for topic, own in enumerate(examples)]
     names, taken = dict(enumerate(given)), {name.casefold() for name in given}
     rest = range(len(given), len(examples))
     for topic in sorted(rest, key=lambda topic: -max(candidates[topic], default=(0, ""))[0]):
@@ -118,7 +129,7 @@ def _uses(text: str, small: regex.Pattern, article: regex.Pattern) -> Iterator[t
     for first, last in itertools.combinations_with_replacement(range(len(words)), 2):
         if last - first > 2 or not all(is_content[first : last + 1]):
             continue
-        written = text[words[first].start() : words[last].end()]
+        written = text[(start := words[first].start()) : words[last].end()]
         before = [word[0] for word in words[max(first - 2, 0) : first]]
         before = before if first and is_content[first - 1] else before[-1:]
         ends = not is_content[last + 1] or bool(_IS_UNSPACED(written))
@@ -126,7 +137,7 @@ def _uses(text: str, small: regex.Pattern, article: regex.Pattern) -> Iterator[t
         is_noun = ends and (is_name or any(map(article.fullmatch, before)))
         if len(written) > 1:
             phrase = tuple(word[0].lower() for word in words[first : last + 1])
-            yield phrase, _Use(written, is_noun)
+            yield phrase, _Use(written, is_noun, text.count("(", 0, start) > text.count(")", 0, start))
 
 
 def _capitalised(name: str) -> str:

@@ -23,7 +23,7 @@ class Topic(NamedTuple):
 
 def how_many(clauses: int, groups: int, most: int | None) -> int:
     """The clusters to begin with: plenty, since twins are merged, and some for every group."""
-    return most or max(round(1.5 * clauses ** (1 / 3)), groups + min(groups // 3, clauses // 300))
+    return most or max(round(1.5 * clauses ** (1 / 3)), groups + min(groups // 6, clauses // 300))
 
 
 def cluster(seen: Vectors, group: PerClause, count: int, seed: int) -> PerClause:
@@ -43,14 +43,14 @@ def cluster(seen: Vectors, group: PerClause, count: int, seed: int) -> PerClause
     return _renumbered(found)
 
 
-def merge_twins(seen: Vectors, cluster: PerClause, group: PerClause) -> PerClause:
-    """Joins the two most alike clusters of one group, until no two are twins."""
+def merge_twins(seen: Vectors, cluster: PerClause, group: PerClause, most: float) -> PerClause:
+    """Joins the two most alike clusters of one group, until no two have a cosine over `most`."""
     count = cluster.max() + 1
     totals, group_of, joined = means(seen, cluster), np.zeros(count, int), np.arange(count)
     totals *= np.bincount(cluster)[:, None]
     group_of[cluster] = group
     may_join = np.triu(group_of[:, None] == group_of, 1)
-    while (cosines := unit(totals) @ unit(totals).T * may_join).max() > PrototypeConfig.twin_cosine:
+    while (cosines := unit(totals) @ unit(totals).T * may_join).max() > most:
         kept, gone = np.unravel_index(cosines.argmax(), cosines.shape)
         totals[kept] += totals[gone]
         totals[gone], joined[joined == gone] = 0, kept
@@ -65,8 +65,9 @@ def pick_examples(seen: Vectors, texts: Sequence[str], count: int) -> list[int]:
     """One by one, the clause that brings the examples' mean nearest to the mean of all."""
     shortest, longest = _EXAMPLE_CHARACTERS
     is_free = _first_uses(texts)
-    reads_well = is_free & [shortest <= len(text) <= longest for text in texts]
-    is_free = reads_well if reads_well.sum() >= count else is_free
+    has_size = [shortest <= len(text) <= longest for text in texts]
+    for reads_well in (has_size, [not text[:1].islower() for text in texts]):
+        is_free = is_free & reads_well if (is_free & reads_well).sum() >= 2 * count else is_free
     aim, total, chosen = seen.mean(0), np.zeros_like(seen[0]), []
     for _ in range(min(count, is_free.sum())):
         chosen.append(int(np.where(is_free, unit(total + seen) @ aim, -np.inf).argmax()))

@@ -50,6 +50,8 @@ def print_evaluation(assessment: Assessment, scores: dict[str, Any]) -> None:
     table = _table("Figure", "Value")
     for name, value, _ in wording.research_figures(scores):
         table.add_row(name, value)
+    for name, f1 in scores.get("aspects", {}).get("f1", {}).items():
+        table.add_row(_text(f"F1 for {name}"), wording.percent(f1))
     console.print(table)
     found = verdict.of(breakdown, {"on_given_rows": True})
     _print_verdict(console, found, found.weaknesses)
@@ -173,7 +175,7 @@ def _contribution_table(record: Record) -> Table:
     for concept in highlights.present(record):
         evidence = _text(wording.evidence(concept, record))
         name = _concept(concept["id"], concept["name"])
-        if "leaning" in concept:
+        if "leaning" in concept and not concept["name"].endswith(f"({concept['leaning']})"):
             name.append(_text(f"\nleans towards {concept['leaning']}", "dim"))
         if words := ", ".join(word["excerpt"] for word in concept.get("marked", ())):
             evidence.append(_text(f"\nmost of all: {words}", "dim"))

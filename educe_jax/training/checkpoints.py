@@ -56,7 +56,7 @@ class Checkpoints:
             with self._open() as checkpointer:
                 if checkpointer.latest is None or checkpointer.latest.step < state.step:
                     checkpointer.save(int(state.step), tree)
-        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+        except storage.failures(ValueError) as error:  # As TensorStore reports a full disk.
             raise UserError(
                 f"Cannot write a checkpoint in {self.folder}: {error}.{self.kept} "
                 "When that is mended, the same command resumes the run."

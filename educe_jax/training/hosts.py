@@ -10,6 +10,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 from educe_jax.errors import UserError
+from educe_jax.files import storage
 
 Result = TypeVar("Result")
 
@@ -27,7 +28,7 @@ def on_leader(action: Callable[[], Any]) -> Any:
     if is_leader():
         try:
             outcome["result"] = action()
-        except (UserError, OSError) as error:
+        except storage.failures(UserError) as error:
             outcome["error"] = str(error)
     message = np.frombuffer(json.dumps(outcome).encode(), np.uint8)
     size = int(multihost_utils.broadcast_one_to_all(np.int32(len(message))))

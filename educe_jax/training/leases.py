@@ -43,7 +43,7 @@ def _lease(workdir: epath.Path) -> Iterator[None]:
 
     def renew() -> None:
         while not released.wait(LEASE_SECONDS / 4):
-            with contextlib.suppress(OSError):  # The next renewal may succeed.
+            with contextlib.suppress(*storage.failures()):  # The next renewal may succeed.
                 own.write_text(str(time.time()))
 
     def release() -> None:

@@ -99,7 +99,7 @@ def is_from_first_release(workdir: epath.Path) -> bool:
 def read_record(path: epath.Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
+    except storage.failures(ValueError) as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
     if not _is_record(record):
         raise UserError(f"{path} is damaged, or is not the record of a run.")

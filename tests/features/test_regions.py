@@ -78,10 +78,9 @@ def test_the_cache_follows_photos_and_weights_and_repairs_itself(backbone, paths
         np.testing.assert_array_equal(model.features(paths, cache=True), model.features(paths))
 
 
-def test_an_unwritable_cache_is_named(backbone, paths, cache):
+def test_an_unwritable_cache_stops_nothing(backbone, paths, cache):
     cache.touch()
-    with pytest.raises(UserError, match="cannot be cached in"):
-        backbone.features(paths, cache=True)
+    np.testing.assert_array_equal(backbone.features(paths, cache=True), backbone.features(paths))
 
 
 @pytest.mark.parametrize("use_cache", [False, True])

@@ -1,19 +1,22 @@
 """Cutting into sentences, and encoding each one."""
 
+import dataclasses
 import json
+import pickle
 import shutil
 
 import numpy as np
 import pytest
 
+from educe_jax.config.defaults import MULTILINGUAL_ENCODER
 from educe_jax.errors import UserError
-from educe_jax.features import sentences
 from educe_jax.features.normalising import normalise
+from educe_jax.features.sentences import cache, languages, splitting
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.legibility import MULTILINGUAL, Legibility
-from educe_jax.features.sentences.models import SentenceModel
+from educe_jax.features.sentences.legibility import Legibility
+from educe_jax.features.sentences.models import SentenceModel, Usage
 from educe_jax.files import hub
-from tests import planted
+from tests import planted, tiny_encoder
 from tests import record_sentence_vectors as recorded
 
 CASES = [*map(json.loads, (planted.ROOT / "tests/fixtures/sentences.jsonl").open(encoding="utf-8"))]
@@ -22,7 +25,7 @@ KNOWN_MISSES = ("Die Ware kam", "The cable is too short")
 
 
 def pieces(text, limit=1000):
-    return [text[one.start : one.end] for one in sentences.split(normalise(text), limit)[0]]
+    return [text[one.start : one.end] for one in splitting.split(normalise(text), limit)[0]]
 
 
 @pytest.mark.parametrize("case", [c for c in CASES if not c["text"].startswith(KNOWN_MISSES)])
@@ -39,7 +42,10 @@ def test_a_blank_line_ends_a_sentence_and_a_long_one_is_halved():
 @pytest.mark.parametrize("name", recorded.MODELS)
 def test_vectors_are_those_of_sentence_transformers(name):
     expected = np.array(json.loads(recorded.FILE.read_text())[name])
-    found = SentenceEncoder(SentenceModel.fetch(name), "float32").encode(recorded.SENTENCES)
+    model = dataclasses.replace(
+        SentenceModel.fetch(name), usage=Usage()
+    )  # Recorded with no prompt.
+    found = SentenceEncoder(model, "float32").encode(recorded.SENTENCES)
     errors = np.linalg.norm(found[:, :: recorded.STRIDE] - expected, axis=1)
     assert (errors < 0.005 * np.linalg.norm(expected, axis=1)).all()
 
@@ -50,8 +56,8 @@ def test_a_vector_is_the_same_in_any_company_and_from_the_cache(monkeypatch):
     alone = encoder.encode(texts[7:8])
     remembering = SentenceEncoder(encoder.model, remember=True)
     np.testing.assert_array_equal(remembering.encode(texts)[7:8], alone)
-    monkeypatch.setattr(encoder, "_encode_batch", None)
-    np.testing.assert_array_equal(encoder.encode(texts[7:8]), alone)
+    monkeypatch.setattr(remembering, "_encode_batch", None)
+    np.testing.assert_array_equal(remembering.encode(texts[7:8]), alone)
 
 
 def test_another_architecture_is_refused(tmp_path):
@@ -61,15 +67,68 @@ def test_another_architecture_is_refused(tmp_path):
         SentenceModel.fetch(str(tmp_path))
 
 
+ENGLISH = ["My parcel arrived late, and the box was completely wet when I opened it."] * 8
+GERMAN = ["Die Lieferung kam leider verspätet, und die Verpackung war völlig durchnässt."] * 2
+
+
 @pytest.mark.parametrize(
-    ("text", "is_foreign"),
-    [
-        ("my parcel arrived late and the box was wet", False),
-        ("die lieferung kam leider verspätet und die verpackung war völlig durchnässt", True),
-        ("посылка пришла поздно", True),
-    ],
+    ("texts", "said"),
+    [(ENGLISH, None), (GERMAN, "of these texts (de)"), (ENGLISH + GERMAN, "some of these texts")],
 )
-def test_another_language_gets_a_warning(text, is_foreign, caplog):
-    tokenizer = SentenceModel.fetch(recorded.MODELS[0]).tokenizer
-    Legibility(tokenizer).warn_of_language(text.split(), "it")
-    assert (MULTILINGUAL in caplog.text) == is_foreign
+def test_another_language_gets_a_warning_even_in_part_of_a_file(texts, said):
+    legibility = Legibility(SentenceModel.fetch(recorded.MODELS[0]).tokenizer)
+    warnings = legibility.warn_of_languages(languages.find(texts), "it")
+    assert [said in w and MULTILINGUAL_ENCODER in w for w in warnings] == [True] * bool(said)
+
+
+def test_sentences_are_cut_as_their_language_has_it():
+    text = normalise("Die Ware kam am 3. Mai an. Sie war kaputt.")
+    found, _ = splitting.split(text, 100, lambda _: "de")
+    assert [piece.text for piece in found] == ["Die Ware kam am 3. Mai an.", "Sie war kaputt."]
+
+
+def test_odd_texts_are_cut_within_the_limit():
+    assert "".join(pieces("A\u2028.")).replace("\u2028", "") == "A."
+    found, is_cut = splitting.split(normalise("!-" * 160_000), 50)
+    assert len(found) <= 50 and is_cut
+
+
+def test_an_encoder_is_used_as_its_makers_say(tmp_path):
+    options = {"prompts": {"query": "my "}, "default_prompt_name": "query", "truncate_dim": 5}
+    model = SentenceModel.fetch(str(tiny_encoder.write(tmp_path, ENGLISH, **options)))
+    plain = SentenceEncoder(dataclasses.replace(model, usage=Usage()))
+    model.save(tmp_path)
+    encoder = SentenceEncoder(SentenceModel.restore(tmp_path))
+    np.testing.assert_array_equal(encoder.encode(["box"]), plain.encode(["my box"])[:, :5])
+    # Of its 40 places, one holds the prompt.
+    assert encoder.overflows(["box " * 39, "box " * 40]).tolist() == [False, True]
+    assert SentenceModel.fetch("intfloat/e5-small-v2").usage.prompt == "query: "
+
+
+def test_a_pickle_holds_the_weights_once():
+    encoder = SentenceEncoder(SentenceModel.fetch(recorded.MODELS[0]))
+    encoder.encode(ENGLISH)
+    size = sum(tensor.nbytes for tensor in encoder.model.tensors.values())
+    assert size < len(pickle.dumps(encoder)) < 1.1 * size
+
+
+@pytest.mark.parametrize("where", [0, 0.3, 0.5, 0.7, 0.95])
+def test_a_damaged_cache_changes_no_vector(where, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("EDUCE_CACHE", str(tmp_path / "cache"))
+    model = SentenceModel.fetch(str(tiny_encoder.write(tmp_path / "encoder", ENGLISH)))
+    texts = [f"my parcel {'was ' * (n % 20)}late {'box ' * (n // 20)}" for n in range(200)]
+    expected = SentenceEncoder(model, remember=True).encode(texts)
+    (path,) = tmp_path.rglob("*.sqlite")
+    with path.open("r+b") as file:
+        file.seek(int(where * path.stat().st_size))
+        file.write(b"\x7f" * 640)
+    np.testing.assert_array_equal(SentenceEncoder(model, remember=True).encode(texts), expected)
+    assert len(caplog.records) <= 1
+
+
+def test_the_cache_keeps_only_the_latest_entries(tmp_path, monkeypatch):
+    monkeypatch.setenv("EDUCE_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "MAX_ENTRIES", 2)
+    kept, vectors = cache.SentenceCache("an encoder", True), np.ones((3, 4), np.float16)
+    kept.store(["a", "b", "c"], vectors)
+    assert kept.fill(["a", "b", "c"], vectors).tolist() == [False, True, True]

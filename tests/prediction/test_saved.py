@@ -37,6 +37,16 @@ def test_a_checkpoint_of_format_1_resumes_to_the_same_model(run, tmp_path, monke
     np.testing.assert_allclose(resumed.weights, saved.load("model").weights, atol=0.02)
 
 
+def test_a_changed_number_in_the_manifest_is_noticed_but_other_spacing_is_not(folder):
+    manifest = json.loads((folder / "model.json").read_bytes())
+    (folder / "model.json").write_text(json.dumps(manifest, indent=7), newline="\r\n")
+    assert list(saved.load(folder).labels) == manifest["labels"]
+    manifest["offset"][0] += 1
+    (folder / "model.json").write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match=r"model\.json does not match its checksum"):
+        saved.load(folder)
+
+
 def test_a_damaged_or_missing_file_is_named(folder):
     for path in sorted(folder.iterdir()):
         content = path.read_bytes()

@@ -5,10 +5,18 @@ import math
 
 import pytest
 
+from educe_jax.config import defaults
 from tests import planted
 from tests.release import surface
 
-RELEASED = json.loads((planted.ROOT / "tests/fixtures/release_0.1.0/surface.json").read_bytes())
+# Each kind of model now chooses its own encoder. The kinds that had this one still get it.
+NOW_UNSET = {"vectors": defaults.WORD_VECTORS}
+
+
+@pytest.fixture(scope="module", params=["0.1.0", "0.2.0"])
+def released(request):
+    path = planted.ROOT / f"tests/fixtures/release_{request.param}/surface.json"
+    return json.loads(path.read_bytes())
 
 
 @pytest.fixture(scope="module")
@@ -16,28 +24,30 @@ def current():
     return surface.describe()
 
 
-def test_public_names_take_the_calls_that_they_took(current):
-    for name, parameters in RELEASED["names"].items():
+def test_public_names_take_the_calls_that_they_took(current, released):
+    for name, parameters in released["names"].items():
         assert name in current["names"]
         assert surface.accepts_all_calls(parameters, current["names"][name]), name
 
 
-@pytest.mark.parametrize("program", RELEASED["flags"])
-def test_flags_keep_their_defaults_and_take_the_values_that_they_took(current, program):
+def test_flags_keep_their_defaults_and_take_the_values_that_they_took(current, released):
     def bounds(flag):
         low, high = flag["low"], flag["high"]
         return -math.inf if low is None else low, math.inf if high is None else high
 
-    for name, old in RELEASED["flags"][program].items():
+    for program, name, old in (
+        (program, *flag) for program, flags in released["flags"].items() for flag in flags.items()
+    ):
         new = current["flags"][program][name]
-        assert (new["type"], new["default"]) == (old["type"], old["default"]), name
+        default = NOW_UNSET.get(name) if new["default"] is None else new["default"]
+        assert (new["type"], default) == (old["type"], old["default"]), name
         assert not new["choices"] or set() < set(old["choices"]) <= set(new["choices"]), name
         assert bounds(new)[0] <= bounds(old)[0] and bounds(new)[1] >= bounds(old)[1], name
 
 
 @pytest.mark.parametrize("part", ["recipes", "sweeps"])
-def test_recipes_and_sweeps_keep_their_names(current, part):
-    assert set(RELEASED[part]) <= set(current[part])
+def test_recipes_and_sweeps_keep_their_names(current, released, part):
+    assert set(released[part]) <= set(current[part])
 
 
 @pytest.mark.parametrize(

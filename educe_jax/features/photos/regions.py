@@ -1,5 +1,6 @@
 """Region vectors of photos, from a pretrained backbone, and their cache on disk."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -17,7 +18,7 @@ from tqdm import tqdm
 
 from educe_jax.data import photos
 from educe_jax.errors import UserError
-from educe_jax.files import hub
+from educe_jax.files import hub, paths
 from educe_jax.files.cache import cache_dir
 from educe_jax.models.encoders import backbones
 
@@ -44,7 +45,7 @@ class Backbone:
     @classmethod
     def fetch(cls, name: str) -> "Backbone":
         """The backbone of a Hugging Face id, or of a folder with a model.safetensors."""
-        if not Path(name).is_dir() or Path(name, "config.json").is_file():
+        if not (folder := paths.expanded(name)).is_dir() or (folder / "config.json").is_file():
             _check_architecture(name)
         return cls._read(hub.fetch(name, "model.safetensors"))
 
@@ -151,13 +152,9 @@ def _restore(entry: Path, into: Float16[np.ndarray, "regions dimension"]) -> boo
 
 def _store(entry: Path, regions: Float16[np.ndarray, "regions dimension"]) -> None:
     """Writes, then renames, so that a run beside this one never reads half an entry."""
-    try:
+    with contextlib.suppress(OSError):  # A full or read-only cache costs only time.
         entry.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
             draft = Path(scratch, entry.name)
             draft.write_bytes(regions.tobytes())
             draft.replace(entry)
-    except OSError as error:
-        raise UserError(
-            f"Features cannot be cached in {entry.parent}: {error.strerror}."
-        ) from error

@@ -17,8 +17,11 @@ def find(texts: Sequence[str]) -> tuple[str, ...]:
     counts = collections.Counter(code for code, chance in guesses if chance >= _SURE)
     least = max(_LEAST_SHARE * len(sample), 2)
     found = tuple(code for code, count in counts.most_common() if count >= least)
-    # Texts of a few words leave no sure guess, but together they do.
-    return found or (_identifier(()).classify(" ".join(map(_opening, sample)))[0],)
+    if found:
+        return found
+    # Texts of a few words leave no sure guess, but together they may.
+    code, chance = _identifier(()).classify(" ".join(map(_opening, sample)))
+    return (code if chance >= _SURE else "en",)
 
 
 def among(languages: tuple[str, ...], text: str) -> str:
@@ -37,5 +40,6 @@ def _identifier(languages: tuple[str, ...]) -> Any:
     from py3langid import langid
 
     identifier = langid.LanguageIdentifier.from_model_file(langid.MODEL_FILE, norm_probs=True)
-    identifier.set_languages(languages or None)
+    # "zxx" stands for codes and numbers, which are no language.
+    identifier.set_languages(languages or [code for code in identifier.nb_classes if code != "zxx"])
     return identifier

@@ -13,7 +13,7 @@ import safetensors.numpy
 import tokenizers
 
 from educe_jax.errors import UserError
-from educe_jax.files import hub
+from educe_jax.files import hub, paths
 from educe_jax.models.encoders.bert import POOLINGS
 
 Tensors = dict[str, np.ndarray]
@@ -84,7 +84,7 @@ class SentenceModel:
     @classmethod
     def fetch(cls, name: str) -> Self:
         """From the hub, or from a folder in its layout."""
-        if Path(name).is_file():
+        if paths.expanded(name).is_file():
             raise UserError(
                 f"{name} is a file, but a sentence encoder is a Hugging Face model's name or "
                 "folder, such as sentence-transformers/all-MiniLM-L6-v2."
@@ -155,7 +155,7 @@ def _spec(name: str, config: dict[str, Any], family: _Family) -> Spec:
     modules = _modules(name)
     if others := modules.keys() - {"Transformer", "Pooling", "Normalize"}:
         raise UserError(f"{name} has a {min(others)} module, which is not supported.")
-    own = (modules and _optional(name, "sentence_bert_config.json")) or {}
+    own = (_optional(name, "sentence_bert_config.json") if modules else None) or {}
     positions = config["max_position_embeddings"] - family.first_position
     return Spec(
         layers=config["num_hidden_layers"],

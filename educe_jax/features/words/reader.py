@@ -164,6 +164,9 @@ def _coverage(indexed: _Indexed, covered: np.ndarray) -> float:
 def _warn_of_coverage(coverage: float) -> list[str]:
     if coverage >= POOR_COVERAGE:
         return []
-    warning = f"Vector coverage is poor. For a language other than English, try --vectors={defaults.MULTILINGUAL_ENCODER}."
+    warning = (
+        "Vector coverage is poor. For a language other than English, try "
+        f"--vectors={defaults.MULTILINGUAL_ENCODER}."
+    )
     logger.warning("%s", warning)
     return [warning]

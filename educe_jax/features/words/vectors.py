@@ -18,7 +18,7 @@ from scipy import sparse
 
 from educe_jax.errors import UserError
 from educe_jax.features.words import vector_files
-from educe_jax.files import hub
+from educe_jax.files import hub, paths
 
 # Tables are scaled to GloVe's typical length, so that one learning rate suits them all.
 NORM = 6.5
@@ -129,8 +129,8 @@ def load_vectors(
     source: str, training_words: Collection[str], tries_capitals: bool = True
 ) -> WordVectors:
     """Reads `--vectors`. Of a large file, keeps the training words and a capped number more."""
-    if vector_files.holder(Path(source)).is_file():
-        vectors = vector_files.read_vectors(Path(source), training_words)
+    if vector_files.holder(paths.expanded(source)).is_file():
+        vectors = vector_files.read_vectors(paths.expanded(source), training_words)
         return _listed(_scaled(np.stack(list(vectors.values()))), list(vectors))
     if source.lower().endswith((".txt", ".vec", ".bin", ".gz", ".zip")):
         raise UserError(f"--vectors: there is no file {source}.")

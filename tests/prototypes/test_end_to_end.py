@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
-from educe_jax.evaluation import meaning, shortcuts
-from educe_jax.legacy import phrases
+from educe_jax.config import defaults
+from educe_jax.prediction import explanations
+from educe_jax.prototypes import shortcuts
 from tests import planted
 
 with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:
@@ -45,18 +46,22 @@ def test_the_twelve_problems_are_found_and_named(model, tickets_run):
     concepts = [present(record)[0] for record in model.explain(PROBLEMS)]
     assert len({concept["id"] for concept in concepts}) >= 11
     assert [concept["leaning"] for concept in concepts] == labels.tolist()
-    assert "refund" in concepts[1]["name"] and "password" in concepts[6]["name"]
+    assert "refund" in concepts[1]["name"].lower() and "password" in concepts[6]["name"].lower()
     assert "password" in [word["excerpt"] for word in concepts[6]["marked"]]
     names = model.concept_names_
-    assert len(set(names)) == len(names) and max(len(name.split()) for name in names) <= 8
+    assert len(set(names)) == len(names) and max(len(name.split()) for name in names) <= 10
     scores = json.loads((tickets_run / "metrics.json").read_text())["validation"]
-    assert scores["name_fit"]["own_name_nearest"] > 0.8 and scores["effective_concepts"] > 9
+    assert scores["effective_concepts"] > 9
+    for concept in scores["concepts"]:
+        assert concept["topic"] and concept["examples"]
+        assert all(any(example in text for text in TEXTS) for example in concept["examples"])
+        assert max(concept["weights"], key=concept["weights"].get) == concept["leaning"]
 
 
 @given(
     st.lists(st.sampled_from([*TEXTS[:40], "😀", "Hello,", "<b>late</b> &amp; wet"]), max_size=5)
 )
-def test_a_sentences_concept_depends_on_that_sentence_alone(model, parts):
+def test_a_clauses_concept_depends_on_that_clause_alone(model, parts):
     text = "\n\n".join(parts)
     (record,) = model.explain([text])
     alone = model.transform(parts)
@@ -65,11 +70,56 @@ def test_a_sentences_concept_depends_on_that_sentence_alone(model, parts):
         added = sum(concept["contribution"][label] for concept in record["concepts"])
         assert record["base"][label] + added == logit
     for concept in present(record):
-        for place in (concept, *concept["marked"]):
+        assert sum(place["share"] for place in concept["excerpts"]) == pytest.approx(1)
+        for place in (concept, *concept["marked"], *concept["excerpts"]):
             assert text[place["start"] : place["end"]] == place["excerpt"]
         moved = f"{TEXTS[-1]}\n\n{concept['excerpt']}"
         without = "\n\n".join(np.array(parts)[alone[:, concept["id"]] == 0])
         assert model.transform([moved, without])[:, concept["id"]].tolist() == [1, 0]
+
+
+@given(
+    st.text(st.characters() | st.sampled_from("A. ,;\n\u2028!-") | st.characters(categories=["Cs"]))
+)
+def test_any_text_gets_a_record_with_exact_places(model, noise):
+    text = f"{noise}\n\nMy refund never came{noise}"
+    (record,) = model.explain([text])
+    for place in (place for concept in record["concepts"] for place in concept["excerpts"]):
+        assert text[place["start"] : place["end"]] == place["excerpt"]
+    assert json.loads(explanations.to_json(record))["prediction"] in LABELS
+
+
+def test_every_clause_counts_by_its_strength(model):
+    (record,) = model.explain(["My refund never came. Where is my refund? I lost my password."])
+    places = [concept["excerpts"] for concept in present(record)]
+    assert sorted(map(len, places)) == [1, 2]
+    for concept, own in zip(present(record), places, strict=True):
+        expected = sum(place["strength"] for place in own) / 3**0.5
+        assert concept["amount"] == pytest.approx(expected, abs=1e-3)
+        assert concept["excerpt"] == max(own, key=lambda place: place["strength"])["excerpt"]
+
+
+def test_the_flips_change_the_prediction(model):
+    texts = [f"{first} {second}" for first, second in zip(PROBLEMS, PROBLEMS[::-1], strict=True)]
+    for text, record in zip(texts, model.explain(texts), strict=True):
+        force = {c: not record["concepts"][c]["present"] for c in record["flips"]}
+        assert model.explain([text], force)[0]["prediction"] != record["prediction"]
+
+
+def test_no_reason_or_reasons_on_both_sides_need_review(model):
+    texts = [
+        "2.",
+        "The moons of Jupiter are icy.",
+        "My refund never came, but the coat is too small.",
+    ]
+    records = model.with_target_accuracy(0.5).explain([*texts, "Where is my refund?"])
+    assert [len(present(record)) for record in records] == [0, 0, 2, 1]
+    assert [record["needs_review"] for record in records] == [True, True, True, False]
+
+
+def test_a_clause_past_the_encoders_limit_is_truncated(model):
+    records = model.explain(["refund " + "zq-" * 600, "refund"])
+    assert [record["truncated"] for record in records] == [True, False]
 
 
 def test_a_record_is_the_same_alone_among_many_and_once_pickled(model):
@@ -105,11 +155,11 @@ def test_steering_leaves_the_other_concepts_as_they_were(model):
 
 
 def test_correct_takes_names_with_commas_and_shows_the_change(model, tickets_run, run, tmp_path):
-    listed = next(name for name in model.concept_names_[2:] if "," in name)
-    flags = f"--run={tickets_run}", f"--workdir={tmp_path}", f"--drop={listed}", "--merge=0, 1"
+    run("correct", f"--run={tickets_run}", f"--workdir={tmp_path}/a", "--rename=2: this, that")
+    flags = f"--run={tmp_path}/a", f"--workdir={tmp_path}/b", "--drop=this, that", "--merge=0, 1"
     assert "before" in run("correct", *flags)
-    names = EduceClassifier.load(tmp_path / "model").concept_names_
-    assert names == [n for at, n in enumerate(model.concept_names_) if at != 1 and n != listed]
+    names = EduceClassifier.load(tmp_path / "b/model").concept_names_
+    assert names == [model.concept_names_[0], *model.concept_names_[3:]]
 
 
 def test_a_seed_keeps_its_meaning_and_a_signature_is_called_a_shortcut(caplog):
@@ -137,38 +187,38 @@ def test_several_labels_and_values():
     assert regressor.predict([PROBLEMS[1], PROBLEMS[6]]) == pytest.approx([900, 100], abs=120)
 
 
+def test_stars_are_a_scale_whose_topics_have_two_sides():
+    things, rng = ["food", "waiter", "music"], np.random.default_rng(0)
+    words = [["awful", "terrible", "bad"], ["great", "lovely", "excellent"]]
+    tones = rng.integers(2, size=(240, 2))
+    texts = [
+        " ".join(
+            f"The {thing} was {rng.choice(words[tone])}."
+            for thing, tone in zip(rng.choice(things, 2, replace=False), own, strict=True)
+        )
+        for own in tones
+    ]
+    fitted = EduceClassifier(model="prototypes", concepts=6).fit(texts, 2 * tones.sum(1) + 1)
+    (record,) = fitted.explain(["The food was great but the waiter was terrible."])
+    assert record["prediction"] == "3"
+    assert {c["name"]: c["excerpt"] for c in present(record)} == {
+        "Food (for)": "The food was great",
+        "Waiter (against)": "the waiter was terrible.",
+    }
+    for concept in present(record):
+        pushes = np.diff(list(concept["contribution"].values()))
+        assert (pushes > 0).all() if concept["leaning"] == "5" else (pushes < 0).all()
+
+
 def test_two_rows_a_class_are_enough_to_train():
     texts = [PROBLEMS[at] for at in (0, 1, 6, 8)]
     fitted = EduceClassifier(model="prototypes").fit(texts, ["a", "a", "b", "b"])
     assert fitted.predict_proba(texts).shape == (4, 2) and fitted.concept_names_
 
 
-def test_measures_of_meaning():
-    assert meaning.effective_concepts(np.eye(4, 5, dtype=bool)) == pytest.approx(4)
-    cosines = np.array([[0.9, 0.1, 0.2], [0.5, 0.4, 0.3]])
-    assert meaning.fit_scores(cosines, np.array([0, 1]), np.array([0, 1, 1])) == {
-        "own_name_nearest": 0.5,
-        "nearer_than_another": 0.75,
-        "nearer_than_same_label": 1.0,
-    }
-
-
-def test_key_phrases_are_whole_and_leave_out_bylines():
-    oil = [f"(Reuters) Oil prices {verb} in New York City." for verb in ("rose", "fell", "held")]
-    found = phrases.key_phrases([oil, ["A goal in the rain."] * 3])[0]
-    assert "New York City" in found and not {"New York", "York City", "Reuters"} & {*found}
-    assert (
-        shortcuts.sign(oil * 2, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
-    )
-
-
-def test_function_words_of_another_language_neither_begin_nor_end_a_phrase():
-    freedom = ["La libertad de prensa es el bien.", "El pueblo y la libertad de prensa."] * 5
-    cooking = ["El aceite es de oliva.", "La sopa y el pan."] * 5 + ["Un gato duerme."] * 9
-    found = phrases.key_phrases([freedom, cooking])[0]
-    assert "libertad de prensa" in found
-    ends = {word for phrase in found for word in phrases.words_of(phrase)[::2]}
-    assert ends == {"libertad", "prensa", "bien", "pueblo"}
+def test_a_byline_is_a_shortcut():
+    oil = [f"(Reuters) Oil prices {verb}." for verb in ("rose", "fell", "held")] * 2
+    assert shortcuts.sign(oil, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
 
 
 def test_the_verdict_names_the_encoder_for_another_language(run, tmp_path):
@@ -180,5 +230,6 @@ def test_the_verdict_names_the_encoder_for_another_language(run, tmp_path):
         f"{text} {'leider' * (n % 2)} {n}.,{key}" for key, text in things.items() for n in range(9)
     ]
     (tmp_path / "de.csv").write_text("\n".join(["text,label", *rows]), encoding="utf-8")
-    run("train", "--model=prototypes", f"--train_file={tmp_path}/de.csv", f"--workdir={tmp_path}/a")
+    flags = f"--train_file={tmp_path}/de.csv", f"--vectors={defaults.ENGLISH_ENCODER}"
+    run("train", "--model=prototypes", *flags, f"--workdir={tmp_path}/a")
     assert "does not seem to know the language" in (tmp_path / "a/report.html").read_text("utf-8")

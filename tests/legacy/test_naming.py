@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from educe_jax.legacy import naming
+from educe_jax.legacy import naming, phrases
 
 TOPICS = [
     ["parcel", "courier", "doorstep", "tracking"],
@@ -57,3 +57,18 @@ def test_an_encoder_that_finds_all_sentences_alike_gives_the_same_names(shared):
 
 def test_a_given_name_is_kept():
     assert _names(0, given=["Post"])[0] == "Post"
+
+
+def test_key_phrases_are_whole_and_leave_out_bylines():
+    oil = [f"(Reuters) Oil prices {verb} in New York City." for verb in ("rose", "fell", "held")]
+    found = phrases.key_phrases([oil, ["A goal in the rain."] * 3])[0]
+    assert "New York City" in found and not {"New York", "York City", "Reuters"} & {*found}
+
+
+def test_function_words_of_another_language_neither_begin_nor_end_a_phrase():
+    freedom = ["La libertad de prensa es el bien.", "El pueblo y la libertad de prensa."] * 5
+    cooking = ["El aceite es de oliva.", "La sopa y el pan."] * 5 + ["Un gato duerme."] * 9
+    found = phrases.key_phrases([freedom, cooking])[0]
+    assert "libertad de prensa" in found
+    ends = {word for phrase in found for word in phrases.words_of(phrase)[::2]}
+    assert ends == {"libertad", "prensa", "bien", "pueblo"}
