@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,10 +21,19 @@ from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
 from educe_jax.prediction import explanations
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prototypes import concept_file
 from educe_jax.report import notebook
 from educe_jax.tasks import Logits
 from educe_jax.training import loop
-from educe_jax.workflows import corrections, deployment, fitting, preparing, saved
+from educe_jax.workflows import (
+    corrections,
+    deployment,
+    editing,
+    fitting,
+    owner_files,
+    preparing,
+    saved,
+)
 
 Concept = int | str  # An id or a name.
 
@@ -154,6 +164,31 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         listed = words if isinstance(words, str) else ", ".join(words)
         return self._corrected(corrections.ignore(self._fitted, listed), texts, labels)
 
+    def write_concepts(self, path: storage.Location) -> None:
+        """Writes a prototype model's topics as a concept file, to edit.
+
+        >>> model.write_concepts("concepts.yaml")
+        """
+        owner_files.write_concepts(editing.editable(self._fitted), path)
+
+    def with_concepts(
+        self,
+        path: storage.Location,
+        texts: Any,
+        labels: Any,
+        *,
+        validation: tuple[Any, Any] | None = None,
+    ) -> Self:
+        """A copy with the topics and corrections of this file. Give it the rows that `fit` had.
+
+        >>> model = model.with_concepts("concepts.yaml", texts, labels)
+        """
+        model, file = editing.editable(self._fitted), concept_file.read(os.fspath(path))
+        held = self._examples(*validation) if validation else None
+        built = editing.Editor(model, *_split(self._examples(texts, labels), held)).rebuild(file)
+        editing.compared(file, built, model.file)
+        return self._wrapping(built)
+
     def swap_terms(self, texts: Any, groups: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
         """For each group of interchangeable terms, where swapping them changes the answer.
 
@@ -206,12 +241,12 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     ) -> Predictor:
         settings = Settings(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Settings)})
         is_held_out = validation is None
-        if validation is None:
-            train, validation = splits.hold_out(train, own.validation_size(len(train)))
+        train, validation = _split(train, validation)
         corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
         prepared = preparing.prepare(corpus, settings)
         predictor, _ = fitting.fit(prepared, loop.Hooks())
         health.warn(Assessment(predictor.for_validation, validation, prepared.validation))
+        editing.after_training(predictor, prepared.given)
         predictor.reader.end_training()
         return predictor
 
@@ -327,6 +362,12 @@ class EduceRegressor(RegressorMixin, _Estimator):
         """A value per text, or a row of them if there are several columns."""
         values = self._fitted.task.link(self._logits(texts))
         return values[:, 0] if values.shape[1] == 1 else values
+
+
+def _split(train: Examples, validation: Examples | None) -> tuple[Examples, Examples]:
+    if validation is None:
+        return splits.hold_out(train, own.validation_size(len(train)))
+    return train, validation
 
 
 def _measurements(texts: Any, values: Any, columns: Sequence[str]) -> Examples:

@@ -14,7 +14,14 @@ _COLUMNS = ("text_column", "label_column")
 _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "train": {
         "Your data": ("train_file", *_COLUMNS, "test_file", "task"),
-        "The model": ("model", "concepts", "vectors", "ignore_words", "target_accuracy"),
+        "The model": (
+            "model",
+            "concepts",
+            "concept_file",
+            "vectors",
+            "ignore_words",
+            "target_accuracy",
+        ),
         "The run": ("flagfile", "workdir", "overwrite"),
     },
     "predict": {
@@ -34,7 +41,12 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "correct": {
         "The runs": ("run", "workdir", "overwrite"),
-        "The changes": ("rename", "drop", "merge", "ignore_words"),
+        "The changes": ("concept_file", "rename", "drop", "merge", "ignore_words"),
+    },
+    "review": {"What to review, and where": ("run", "port")},
+    "discover": {
+        "The texts": ("input", "text_column"),
+        "The topics": ("output", "overwrite", "topics", "vectors", "seed"),
     },
     "calibrate": {"The model and rows": ("model_dir", "input", *_COLUMNS)},
     "audit": {"The model and texts": ("model_dir", "input", "text_column")},

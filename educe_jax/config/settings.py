@@ -105,11 +105,14 @@ class Settings(Options):
     )
 
     # Prototypes
+    concept_file: str | None = option(
+        None, "A concepts.yaml, whose topics and corrections the model starts from."
+    )
     topic_weight: float = option(
         1.0, "Scales the share of clauses that count as too far from every topic.", low=0
     )
     min_effect: float = option(
-        0.12, "Drops a concept with under this share of a strong one's strength.", low=0, high=1
+        0.12, "Drops a concept whose effect is under this share of a strong one's.", low=0, high=1
     )
 
     # Rationale models

@@ -26,12 +26,14 @@ class Examples:
         targets: One-hot or multi-hot rows (uint8), or values in the user's units (float64).
         annotations: Human marks on each text. They are for evaluation only.
         weights: How much each example counts in training. None: all alike.
+        rows: Where each stands in the user's file: a row's number, or a path within a folder.
     """
 
     inputs: Sequence[str]
     targets: Targets
     annotations: Sequence[Annotation] | None = None
     weights: Weights | None = None
+    rows: Sequence[int | str] | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -39,13 +41,16 @@ class Examples:
     def take(self, rows: Int[np.ndarray, " rows"]) -> "Examples":
         marks = None if self.annotations is None else [self.annotations[row] for row in rows]
         weights = None if self.weights is None else self.weights[rows]
-        return Examples([self.inputs[row] for row in rows], self.targets[rows], marks, weights)
+        places = None if self.rows is None else [self.rows[row] for row in rows]
+        inputs = [self.inputs[row] for row in rows]
+        return Examples(inputs, self.targets[rows], marks, weights, places)
 
     def joined(self, other: "Examples") -> "Examples":
         """These and then the others, without annotations."""
         weights = [np.ones(len(e)) if e.weights is None else e.weights for e in (self, other)]
         targets = np.vstack([self.targets, other.targets])
-        return Examples([*self.inputs, *other.inputs], targets, None, np.concatenate(weights))
+        rows = [*self.rows, *other.rows] if self.rows and other.rows else None
+        return Examples([*self.inputs, *other.inputs], targets, None, np.concatenate(weights), rows)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -225,13 +225,13 @@ def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.
 def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
     texts = list(map(messages.reply_filter(file.path, options.quoted_replies), file.texts))
     if not (column := options.rationale_column):
-        return Examples(texts, targets)
+        return Examples(texts, targets, rows=file.rows)
     marks = spans.read(
         file.marks, file.texts, lambda at: file.place(at, column), options.offset_unit
     )
     if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
-    return Examples(texts, targets, [{spans.NAME: own} for own in marks])
+    return Examples(texts, targets, [{spans.NAME: own} for own in marks], rows=file.rows)
 
 
 def _report_cut_names(file: Labelled, rows: Sequence[Sequence[str]], separator: str) -> None:

@@ -16,6 +16,7 @@ class PrototypeConfig(Config):
 
     concepts: int | None
     seed_concepts: str
+    concept_file: str | None
     topic_weight: float
     min_effect: float
     ablation: str
@@ -35,12 +36,16 @@ class PrototypeConfig(Config):
     twin_cosine_of_a_label: ClassVar[float] = 0.7  # Higher, since its topics share its subject.
     given_cosine: ClassVar[float] = 0.45  # Lower, since a few written examples are a rough guide.
     least_side_share: ClassVar[float] = 0.15  # Of a topic's clauses, for a label to get a concept.
+    overlap_cosine: ClassVar[float] = 0.7  # An owner's topics as alike as this get a warning.
+    # Corrections
+    paraphrase_cosine: ClassVar[float] = 0.85  # A clause as near as this to one is corrected too.
+    correction_weight: ClassVar[float] = 0.5  # Of an example's.
     # The view
     shrinkage: ClassVar[float] = 1.0  # Of the covariance within topics, towards the identity.
     temperature: ClassVar[float] = 0.04
     view_dropout: ClassVar[float] = 0.3
     # The output: the precisions of the priors on a concept's log gain and on its spill.
-    ridge_of_gains: ClassVar[float] = 100.0
+    ridge_of_gains: ClassVar[float] = 30.0
     ridge_of_spill: ClassVar[float] = 10.0
 
     @classmethod

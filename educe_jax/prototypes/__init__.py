@@ -2,7 +2,8 @@
 
 In the order in which it happens: `clauses` cuts a text, and `reader` gives each clause its vector
 and `terms`. `leanings` learns which way a clause speaks, among the `sides` that the task has.
-`topics` finds what clauses are about, as the `view` sees them. `concepts` pairs the two, `output`
-weighs the pairs, and `names` names them. `fitting` runs those steps, and `predictor` is their
-result. `maths` has all of the equations.
+`discovery` finds `topics`, as the `view` sees them. The owner can change them, through the
+`concept_file` or by `edits`. From those definitions, `assembly` builds a `predictor`:
+`placing` makes them vectors, `pairing` chooses the concepts, `output` weighs them, and `describing`
+gives them `names`. `fitting` runs all of that, and `maths` has the equations.
 """

@@ -4,15 +4,18 @@ import functools
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from educe_jax.features.encoded import Encoded
 from educe_jax.models.interface import Concepts, Params, Reasons
+from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import maths
 from educe_jax.prototypes.leanings import Leanings, in_blocks
 from educe_jax.prototypes.sides import Sides
 
+_LEAST_CORRECTED = 0.5  # A corrected clause counts, even if its own leaning is weak or contrary.
 _GRID = 2.0**12  # Amounts are multiples of one over this, so that their sums are exact.
 
 
@@ -23,11 +26,14 @@ class Reading(NamedTuple):
     side: Int[np.ndarray, " clauses"]
     strength: Float[np.ndarray, " clauses"]
     cosine: Float[np.ndarray, " clauses"]  # With its topic.
+    lead: Float[np.ndarray, " clauses"]  # Of that cosine, over the next topic's.
+    is_corrected: Bool[np.ndarray, " clauses"]
 
 
 def read(topics: Params, sides: Sides, clauses: Encoded, leanings: Leanings) -> Reading:
-    """`topics` holds the `view`, each topic's `centres`, and the sides that it has `offered`."""
-    topics = jax.device_put({name: topics[name] for name in ("view", "centres", "offered")})
+    """`topics` is that part of the model's parameters."""
+    used = "view", "centres", "offered", "fixed", "fixed_vectors"
+    topics = jax.device_put({name: topics[name] for name in used})
     found = [
         _read_block(sides, topics, clauses.table[ids].astype(np.float32), own)
         for ids, own in zip(in_blocks(clauses.ids), in_blocks(leanings), strict=True)
@@ -37,7 +43,8 @@ def read(topics: Params, sides: Sides, clauses: Encoded, leanings: Leanings) -> 
 
 def passes_floors(topics: Params, clauses: Encoded, reading: Reading) -> np.ndarray:
     weakest, farthest = topics["floors"]
-    return (clauses.ids > 0) & (reading.strength > weakest) & (reading.cosine > farthest)
+    passes = (reading.strength > weakest) & (reading.cosine > farthest)
+    return (clauses.ids > 0) & (passes | reading.is_corrected)
 
 
 def reasons(topics: Params, clauses: Encoded, reading: Reading) -> Reasons:
@@ -45,7 +52,8 @@ def reasons(topics: Params, clauses: Encoded, reading: Reading) -> Reasons:
     concept = topics["owners"][reading.topic, reading.side]
     concept = np.where(passes_floors(topics, clauses, reading), concept, -1)
     (typical,), counts = topics["typical"], concept >= 0
-    strength = counts * (reading.strength.astype(float) / typical if typical else 1.0)
+    strength = reading.strength.astype(float) / typical if typical else np.ones(len(counts))
+    strength = counts * np.where(reading.is_corrected, strength.clip(_LEAST_CORRECTED), strength)
     text = clauses.text_of_word()
     counted = np.bincount(text[counts], minlength=len(clauses)).clip(1)
     return Reasons(concept, strength, np.ceil(strength / np.sqrt(counted[text]) * _GRID) / _GRID)
@@ -78,8 +86,17 @@ def floor(values: np.ndarray, clauses: Encoded, share: float, silent_texts: floa
 def _read_block(sides: Sides, topics: Params, vectors: Array, leanings: Array) -> tuple[Array, ...]:
     def one(vector: Array, leaning: Array) -> tuple[Array, ...]:
         cosines = maths.topic_cosines(vector, topics["centres"], topics["view"])
-        chosen = maths.choose_side(cosines, sides.strengths(leaning), topics["offered"])
-        return *chosen, cosines.max()
+        likeness = topics["fixed_vectors"] @ vector
+        is_corrected = likeness.max() >= PrototypeConfig.paraphrase_cosine
+        topic, side = topics["fixed"][jnp.where(is_corrected, likeness.argmax(), -1)]
+        # A correction outweighs any cosine, and leaves its topic only the side that it names.
+        favoured = cosines + 2 * (jnp.arange(len(cosines)) == topic)
+        offered = jnp.where(
+            side < 0, topics["offered"], jnp.arange(topics["offered"].shape[1]) == side
+        )
+        topic, side, strength = maths.choose_side(favoured, sides.strengths(leaning), offered)
+        lead = cosines[topic] - cosines.at[topic].set(-1).max()
+        return topic, side, strength, cosines[topic], lead, is_corrected
 
     with jax.default_matmul_precision("highest"):
         return jax.vmap(one)(vectors, leanings)

@@ -1,21 +1,19 @@
-"""From the training clauses and their leanings, to topics and the pairs that are concepts."""
+"""From the training clauses and their leanings, to a view and the examples of new topics."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
-from educe_jax.config.settings import MAX_CONCEPTS, Settings
+from educe_jax.config.definitions import Topic
+from educe_jax.config.settings import Settings
 from educe_jax.features.encoded import Encoded, unit
-from educe_jax.models.interface import Params
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import concepts, topics, view
 from educe_jax.prototypes.leanings import Leanings
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.sides import Sides
-
-Pairs = Bool[np.ndarray, "topics sides"]
 
 
 class Given(NamedTuple):
@@ -23,32 +21,21 @@ class Given(NamedTuple):
 
     centres: Float[np.ndarray, "topics dimension"]
     sides: Int[np.ndarray, " topics"]
-
-
-class Found(NamedTuple):
-    """The given topics come first, and have no `examples` here."""
-
-    view: view.View
-    centres: Float[np.ndarray, "topics dimension"]
-    own_sides: Pairs  # Those of a topic's examples.
-    examples: dict[tuple[int, int], list[str]]  # By topic and side.
+    are_all: bool = False  # No others are wanted.
 
 
 def find_topics(
     clauses: Clauses, leanings: Leanings, sides: Sides, given: Given, settings: Settings
-) -> Found:
+) -> tuple[view.View, list[Topic]]:
     """On a scale, both sides share their topics. Labels are subjects, and each has its own."""
     config, strengths = PrototypeConfig.of(settings), np.asarray(sides.strengths(leanings))
     rows = _strong_rows(clauses, strengths.max(1), config, settings.seed)
     vectors, side = clauses.table[clauses.ids[rows]].astype(np.float32), strengths[rows].argmax(1)
-    group, matrix = side, np.eye(vectors.shape[1], dtype=np.float32)
-    if sides.are_scales:
-        group = 0 * side
-        matrix = view.without_tone(vectors, leanings[rows]) if config.has("view") else matrix
-    most = config.concepts and max(
-        (config.concepts - len(given.sides)) // (1 + sides.are_scales), 1
-    )
-    count = topics.how_many(len(rows), len(set(group)), most)
+    group, matrix = side * (not sides.are_scales), np.eye(vectors.shape[1], dtype=np.float32)
+    if config.has("view") and sides.are_scales:
+        matrix = view.without_tone(vectors, leanings[rows])
+    room = config.concepts and max(config.concepts // (1 + sides.are_scales) - len(given.sides), 1)
+    count = room or topics.how_many(len(rows), len(set(group)))
     cluster = topics.cluster(unit(vectors @ matrix), group, count, settings.seed)
     if config.has("view") and sides.are_scales:
         matrix = view.whitened(matrix, vectors, cluster)
@@ -56,37 +43,18 @@ def find_topics(
     if config.has("merging"):
         alike = config.twin_cosine if sides.are_scales else config.twin_cosine_of_a_label
         cluster = topics.merge_twins(seen, cluster, group, alike)
-    cluster = _beside_given(seen, cluster, given.centres @ matrix)
+    cluster = _beside_given(
+        seen, cluster, side, given._replace(centres=given.centres @ matrix), sides
+    )
     texts = [clauses.texts[row] for row in clauses.ids[rows]]
-    chosen = _examples(seen, texts, cluster, side, len(given.sides))
-    found = _assembled(matrix, vectors, texts, chosen, given, strengths.shape[1])
-    if sides.are_scales or not config.has("view"):
-        return found
-    is_right = found.own_sides[:, side].T | (cluster[:, None] == np.arange(len(found.centres)))
-    return found._replace(view=view.trained(matrix, vectors, found.centres, is_right, settings))
-
-
-def pair_up(
-    found: Found, clauses: Clauses, leanings: Leanings, sides: Sides, settings: Settings, given: int
-) -> Params:
-    """Sets the floors, and chooses the pairs of a topic and a side that are concepts."""
-    config, everything = PrototypeConfig.of(settings), np.ones_like(found.own_sides)
-    params = {"view": found.view, "centres": found.centres, "offered": everything}
-    reading = concepts.read(params, sides, clauses, leanings)
-    params["floors"] = _floors(clauses, reading, config)
-    counted = concepts.passes_floors(params, clauses, reading)
-    pairs = reading.topic[counted], reading.side[counted]
-    counts, totals = np.zeros((2, *everything.shape))
-    np.add.at(counts, pairs, 1)
-    np.add.at(totals, pairs, reading.strength[counted])
-    typical = totals.sum() / max(counts.sum(), 1)
-    least = np.maximum(config.least_side_share * counts.sum(1, keepdims=True), 3)
-    wanted = (counts >= (2 if sides.are_scales else least)) | found.own_sides
-    wanted &= totals >= config.min_effect * _strongest(counts, totals) * counts
-    params["owners"] = _numbered(wanted, counts, found.own_sides[:given], config.concepts)
-    params["offered"] = params["owners"] >= 0
-    params["typical"] = np.array([typical * config.has("strength")], np.float32)
-    return params
+    new = range(len(given.sides), cluster.max() + 1)
+    chosen = [_examples(seen, texts, np.flatnonzero(cluster == own), side) for own in new]
+    if config.has("view") and not sides.are_scales:
+        centres = np.vstack([given.centres, *(vectors[own].mean(0) for own in chosen)])
+        taken = np.r_[given.sides, [side[own[0]] for own in chosen]]
+        is_right = (side[:, None] == taken) | (cluster[:, None] == np.arange(len(taken)))
+        matrix = view.trained(matrix, vectors, centres, is_right, settings)
+    return matrix, [Topic("", tuple(texts[row] for row in own), approved=False) for own in chosen]
 
 
 def _strong_rows(
@@ -98,73 +66,32 @@ def _strong_rows(
 
 
 def _beside_given(
-    seen: view.Vectors, cluster: topics.PerClause, given: view.Vectors
+    seen: view.Vectors, cluster: topics.PerClause, side: np.ndarray, given: Given, sides: Sides
 ) -> topics.PerClause:
-    """Numbers the clusters after the given topics. One that is like such a topic joins it."""
-    if not len(given):
-        return cluster
-    cosines = unit(topics.means(seen, cluster)) @ unit(given).T
-    stays = cosines.max(1) < PrototypeConfig.given_cosine
-    return np.where(stays, len(given) + np.cumsum(stays) - 1, cosines.argmax(1))[cluster]
+    """Numbers the clusters after the given topics, largest first. One that they cover joins them.
+
+    A label that no given topic takes is never covered.
+    """
+    sizes = np.bincount(cluster)
+    stays, nearest = np.ones(len(sizes), bool), np.zeros(len(sizes), int)
+    if len(given.centres):
+        cosines = unit(topics.means(seen, cluster)) @ unit(given.centres).T
+        stays, nearest = cosines.max(1) < PrototypeConfig.given_cosine, cosines.argmax(1)
+        stays[cluster[~np.isin(side, given.sides) & (not sides.are_scales)]] = True
+        stays &= not given.are_all
+    rank = np.argsort(np.argsort(-sizes * stays, kind="stable"))
+    return np.where(stays, len(given.centres) + rank, nearest)[cluster]
 
 
 def _examples(
-    seen: view.Vectors, texts: Sequence[str], cluster: np.ndarray, side: np.ndarray, given: int
-) -> dict[tuple[int, int], np.ndarray]:
-    """Rows by topic and side. A side that is rare in its topic gets fewer, lest it shift it."""
-    chosen = {}
-    for topic, own_side in np.unique(np.c_[cluster, side][cluster >= given], axis=0).tolist():
-        rows = np.flatnonzero((cluster == topic) & (side == own_side))
-        share = len(rows) / np.bincount(side[cluster == topic]).max()
-        count = int(np.ceil(PrototypeConfig.examples * min(2 * share, 1)))
-        picked = topics.pick_examples(seen[rows], [texts[row] for row in rows.tolist()], count)
-        chosen[topic, own_side] = rows[picked]
+    seen: view.Vectors, texts: Sequence[str], members: np.ndarray, side: np.ndarray
+) -> list[int]:
+    """Some for each side. One that is rare in the topic gets fewer, lest it shift the topic."""
+    counts, chosen = np.bincount(side[members]), []
+    for own in np.flatnonzero(counts):
+        rows = members[side[members] == own].tolist()
+        count = int(np.ceil(PrototypeConfig.examples * min(2 * counts[own] / counts.max(), 1)))
+        chosen += [
+            rows[at] for at in topics.pick_examples(seen[rows], [texts[r] for r in rows], count)
+        ]
     return chosen
-
-
-def _assembled(
-    matrix: view.View,
-    vectors: view.Vectors,
-    texts: Sequence[str],
-    chosen: dict[tuple[int, int], np.ndarray],
-    given: Given,
-    sides: int,
-) -> Found:
-    rows_of: dict[int, list[int]] = {}
-    for (topic, _), rows in chosen.items():
-        rows_of.setdefault(topic, []).extend(rows)
-    centres = np.vstack([given.centres, *(vectors[rows].mean(0) for rows in rows_of.values())])
-    own_sides = np.zeros((len(centres), sides), bool)
-    for pair in (*enumerate(given.sides), *chosen):
-        own_sides[pair] = True
-    examples = {pair: [texts[row] for row in rows] for pair, rows in chosen.items()}
-    return Found(matrix, centres, own_sides, examples)
-
-
-def _floors(clauses: Encoded, reading: concepts.Reading, config: PrototypeConfig) -> np.ndarray:
-    if not config.has("floors"):
-        return np.array([0, -1], np.float32)
-    silent, weight = config.silent_texts, config.topic_weight
-    weakest = concepts.floor(reading.strength, clauses, config.weak_share, silent)
-    farthest = concepts.floor(
-        reading.cosine, clauses, weight * config.far_share, min(weight * silent, 0.5)
-    )
-    return np.array([max(weakest, 0), farthest if weight else -1], np.float32)
-
-
-def _strongest(counts: np.ndarray, totals: np.ndarray) -> float:
-    """The mean strength of a pair that only a tenth of the clauses' pairs exceed."""
-    means = np.repeat((totals / counts.clip(1)).ravel(), counts.astype(int).ravel())
-    return float(np.quantile(means, 0.9)) if len(means) else 0.0
-
-
-def _numbered(wanted: Pairs, counts: np.ndarray, given: Pairs, most: int | None) -> np.ndarray:
-    """Each pair's concept, or -1. Those of the given topics come first, and always stay."""
-    first = [tuple(pair) for pair in np.argwhere(given).tolist()]
-    others = [pair for pair in map(tuple, np.argwhere(wanted).tolist()) if pair not in first]
-    others = sorted(others, key=lambda pair: -counts[pair])[: (most or MAX_CONCEPTS) - len(first)]
-    others.sort(key=lambda pair: (-counts[pair[0]].sum(), pair[0], -counts[pair]))
-    owners = np.full(wanted.shape, -1, np.int32)
-    for concept, pair in enumerate(first + others):
-        owners[pair] = concept
-    return owners

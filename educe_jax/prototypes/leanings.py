@@ -7,6 +7,7 @@ steps meet leanings as unsure as those of new texts.
 
 import dataclasses
 import functools
+import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ from educe_jax.training.prepared import Prepared
 
 Leanings = Float[np.ndarray, "clauses axes"]
 
+_LEAST_SPAN = 0.2  # A label that is hardly learnt would be stretched into noise.
 BLOCK = 64  # Clauses. Rounding depends on the shape, so one shape serves any number.
 
 
@@ -110,13 +112,54 @@ def fit(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Fitted:
         own = fold[clauses.text_of_word()] == member
         blind = {name: part[..., member, :] for name, part in stacked.items()}
         out_of_fold[own] = of_clauses(blind, clauses, clauses.ids[own])
-    return Fitted({name: part.mean(-2) for name, part in stacked.items()}, out_of_fold, progress)
+    mean_weights = {name: part.mean(-2) for name, part in stacked.items()}
+    fitted = Fitted(mean_weights, out_of_fold, progress)
+    return _evened(fitted, clauses, train.targets) if sides.task.has_thresholds else fitted
+
+
+def of_texts(
+    leanings: Leanings, bias: np.ndarray, clauses: Clauses
+) -> Float[np.ndarray, "texts axes"]:
+    scores, text = np.tile(bias, (len(clauses), 1)), clauses.text_of_word()
+    np.add.at(scores, text, (leanings - bias) / np.sqrt(clauses.lengths[text, None]))
+    return scores
+
+
+def _evened(fitted: Fitted, clauses: Clauses, targets: np.ndarray) -> Fitted:
+    """Stretches each label's leaning about -1, until as many texts pass 0 as have that label.
+
+    Otherwise a rare label is never a clause's strongest, and gets no concept.
+    """
+    weights, out_of_fold, progress = fitted
+    scores = np.sort(of_texts(out_of_fold, weights["bias"], clauses), axis=0)
+    passing = scores[-targets.sum(0, int).clip(1), np.arange(targets.shape[1])]
+    stretch = 1 / np.clip(passing + 1, _LEAST_SPAN, None)
+    weights = {name: part * stretch for name, part in weights.items()}
+    weights["bias"] += stretch - 1
+    return Fitted(weights, (out_of_fold + 1) * stretch - 1, progress)
 
 
 def of_clauses(weights: Params, clauses: Clauses, ids: Int[np.ndarray, " clauses"]) -> Leanings:
     weights = jax.device_put(weights)
     found = [np.asarray(_of_block(weights, *block)) for block in _blocks(clauses, ids)]
     return np.concatenate(found)[: len(ids)]
+
+
+def remembered(clauses: Clauses, out_of_fold: Leanings) -> Params:
+    """Training clauses' out-of-fold leanings by a hash of their text, for later corrections."""
+    keys, first = np.unique(_keys(clauses), return_index=True)
+    return {"keys": keys, "leanings": out_of_fold[first].astype(np.float16)}
+
+
+def recalled(unseen: Params, clauses: Clauses, otherwise: Leanings) -> Leanings:
+    keys = _keys(clauses)
+    at = np.searchsorted(unseen["keys"], keys) % len(unseen["keys"])
+    return np.where((unseen["keys"][at] == keys)[:, None], unseen["leanings"][at], otherwise)
+
+
+def _keys(clauses: Clauses) -> Int[np.ndarray, " clauses"]:
+    texts = (clauses.texts[row].encode() for row in clauses.ids.tolist())
+    return np.frombuffer(b"".join(hashlib.sha256(text).digest()[:8] for text in texts), "<i8")
 
 
 def pooled(clauses: Clauses) -> tuple[Float[np.ndarray, "texts dimension"], sparse.csr_array]:

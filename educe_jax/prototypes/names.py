@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import regex
 
+from educe_jax.config.definitions import Topic
 from educe_jax.features.tokens import UNSPACED
 from educe_jax.prototypes.grammar import GRAMMARS, SMALL_WORDS, Grammar
 
@@ -53,8 +54,8 @@ class Index:
     def keywords(self, group: int) -> list[str]:
         return [self.spelling(phrase) for phrase in self._ranked(group)[:_KEYWORDS]]
 
-    def names(self, group: int, examples: Sequence[str], most: float) -> list[tuple[float, str]]:
-        """Candidates, the best first. A phrase scores its F1, and an example at most `most`."""
+    def names(self, group: int, examples: Sequence[str], is_scale: bool) -> list[tuple[float, str]]:
+        """Candidates, the best first. A phrase scores its F1."""
         nouns = [phrase for phrase in self._ranked(group)[:60] if self._is_noun(phrase)]
         nouns = [phrase for phrase in nouns if not self._is_part(group, phrase, nouns)][:8]
         found = [(self._f1(group, phrase), self.spelling(phrase)) for phrase in nouns]
@@ -63,7 +64,8 @@ class Index:
             for pair in itertools.combinations(nouns, 2)
             if not {word[:4] for word in pair[0]} & {word[:4] for word in pair[1]}
         ]
-        typical = [(self._typicality(group, name), name) for name in map(as_name, examples) if name]
+        most, shorten = (_ONE_SIDED, as_short_name) if is_scale else (math.inf, as_name)
+        typical = [(self._typicality(group, name), name) for name in map(shorten, examples) if name]
         typical.sort(key=lambda candidate: -candidate[0])
         found += [(min(_EXAMPLE_WORTH * share, most), name) for share, name in typical]
         found += [(0, keyword) for keyword in self.keywords(group)]
@@ -106,20 +108,25 @@ class Index:
 
 
 def name_topics(
-    index: Index, examples: Sequence[Sequence[str]], given: Sequence[str], are_scales: bool
+    topics: Sequence[Topic], clauses: Sequence[Sequence[str]], language: str, are_scales: bool
 ) -> list[str]:
-    """No two are the same. Where two topics want one name, the one that it fits better has it."""
-    most = _ONE_SIDED if are_scales else math.inf
-    candidates = [index.names(topic, own, most) for topic, own in enumerate(examples)]
-    names, taken = dict(enumerate(given)), {name.casefold() for name in given}
-    rest = range(len(given), len(examples))
-    for topic in sorted(rest, key=lambda topic: -max(candidates[topic], default=(0, ""))[0]):
+    """Names the unnamed. Where two want the same name, the one that it fits better has it."""
+    names = {at: topic.name for at, topic in enumerate(topics) if topic.name}
+    if len(names) == len(topics):
+        return list(names.values())
+    index, taken = Index(clauses, language), {name.casefold() for name in names.values()}
+    candidates = {
+        at: index.names(at, topic.examples, are_scales)
+        for at, topic in enumerate(topics)
+        if not topic.name
+    }
+    for topic in sorted(candidates, key=lambda at: -max(candidates[at], default=(0, ""))[0]):
         numbered = (f"Topic {number}" for number in itertools.count(topic + 1))
         wanted = itertools.chain((name for _, name in candidates[topic]), numbered)
         name = next(name for name in wanted if name.casefold() not in taken)
         names[topic] = _capitalised(name)
         taken.add(name.casefold())
-    return [names[topic] for topic in range(len(examples))]
+    return [names[topic] for topic in range(len(topics))]
 
 
 def _uses(text: str, small: regex.Pattern, article: regex.Pattern) -> Iterator[tuple[Phrase, _Use]]:
@@ -137,11 +144,19 @@ def _uses(text: str, small: regex.Pattern, article: regex.Pattern) -> Iterator[t
         is_noun = ends and (is_name or any(map(article.fullmatch, before)))
         if len(written) > 1:
             phrase = tuple(word[0].lower() for word in words[first : last + 1])
-            yield phrase, _Use(written, is_noun, text.count("(", 0, start) > text.count(")", 0, start))
+            yield (
+                phrase,
+                _Use(written, is_noun, text.count("(", 0, start) > text.count(")", 0, start)),
+            )
 
 
 def _capitalised(name: str) -> str:
     return name if name[1:2].isupper() else name[0].upper() + name[1:]
+
+
+def as_short_name(example: str) -> str | None:
+    """On a scale a topic is broad, and a longer example says too much."""
+    return as_name(example) if len(example.split()) <= _MOST_WORDS // 2 else None
 
 
 def as_name(example: str) -> str | None:

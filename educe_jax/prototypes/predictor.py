@@ -1,5 +1,6 @@
 """A trained prototype model."""
 
+import copy
 import dataclasses
 import functools
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
 from educe_jax.errors import require_unforked
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, excerpts
@@ -15,9 +17,9 @@ from educe_jax.models.interface import Decision, Params, Reasons
 from educe_jax.prediction.calibration import PerExample
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes import concepts, leanings, marks
+from educe_jax.prototypes.leanings import Leanings
 from educe_jax.prototypes.reader import ClauseReader, Clauses
 from educe_jax.prototypes.sides import Sides
-from educe_jax.prototypes.topics import Topic
 from educe_jax.tasks import Logits
 
 # A text is torn if a clause at least this strong speaks for another class,
@@ -30,25 +32,86 @@ class PrototypePredictor(Predictor):
     """docs/formats.md lists its parameters.
 
     Attributes:
-        topics: What the rows of `params["topics"]["centres"]` were computed from.
+        file: What `params["topics"]` was computed from. Its topics list no concepts.
         positions: As in `Sides`.
     """
 
     reader: ClauseReader
-    topics: tuple[Topic, ...] = ()
+    file: Definitions = dataclasses.field(default_factory=Definitions)
     positions: tuple[float, ...] = ()
 
     @property
     def sides(self) -> Sides:
         return Sides(self.task, len(self.labels), self.positions)
 
+    @functools.cached_property
+    def pairs(self) -> list[list[tuple[int, int]]]:
+        """Each concept's topic and side. A merged concept has several."""
+        owners = self.params["topics"]["owners"]
+        listed = (np.argwhere(owners == own).tolist() for own in range(owners.max() + 1))
+        return [[(topic, side) for topic, side in own] for own in listed]
+
+    def plain_name(self, pair: tuple[int, int]) -> str:
+        """The topic's name, with the side unless this is the topic's first concept of a label."""
+        (topic, side), owners = pair, self.params["topics"]["owners"][pair[0]]
+        name = self.file.topics[topic].name
+        if not self.sides.are_scales and owners[side] == owners[owners >= 0].min():
+            return name
+        return f"{name} ({self.sides.tags(self.labels)[side]})"
+
+    def exported(self) -> Definitions:
+        """The concept file, from which `assembly` builds this model again."""
+        params, tags = self.params["topics"], self.sides.tags(self.labels)
+        gains = self.task.link(self.base + self.weights) - self.task.link(self.base[None])
+
+        def entry(topic: int, side: int) -> Entry:
+            if (concept := int(params["owners"][topic, side])) < 0:
+                return Entry(tags[side], ignore=not self.file.topics[topic].ignore)
+            name, direction = self.concept_names[concept], self.sides.directions()[side]
+            label = direction.argmax() if self.task.has_labels else np.abs(direction).argmax()
+            figures = self.notes[concept]["frequency"], float(gains[concept, label])
+            own_name = None if name == self.plain_name((topic, side)) else name
+            return Entry(tags[side], concept, own_name, False, *figures)
+
+        def entries(topic: int) -> tuple[Entry, ...]:
+            listed = (entry(topic, int(side)) for side in np.flatnonzero(params["offered"][topic]))
+            return tuple(sorted(listed, key=lambda own: (own.id is None, own.id)))
+
+        topics = (own._replace(concepts=entries(at)) for at, own in enumerate(self.file.topics))
+        return self.file._replace(topics=tuple(topics))
+
     def described(self) -> dict[str, Any]:
-        return {"topics": [topic._asdict() for topic in self.topics], "positions": self.positions}
+        return {
+            "topics": [dict(zip(Topic._fields[:4], own, strict=False)) for own in self.file.topics],
+            "corrections": [own[:3] for own in self.file.corrections],
+            "discover": self.file.discover,
+            "positions": self.positions,
+        }
 
     @classmethod
     def undescribed(cls, manifest: dict[str, Any]) -> dict[str, Any]:
-        topics = tuple(Topic(own["name"], tuple(own["examples"])) for own in manifest["topics"])
-        return {"topics": topics, "positions": tuple(manifest["positions"])}
+        file = Definitions(
+            tuple(
+                Topic(**own | {"examples": tuple(own["examples"])}) for own in manifest["topics"]
+            ),
+            tuple(Correction(*own) for own in manifest["corrections"]),
+            manifest["discover"],
+        )
+        return {"file": file, "positions": tuple(manifest["positions"])}
+
+    def leanings(self, clauses: Clauses) -> Leanings:
+        return leanings.of_clauses(self._device_leanings, clauses, clauses.ids)
+
+    def unseen_leanings(self, clauses: Clauses) -> Leanings:
+        """For a training clause, from the member that did not learn from its text."""
+        return leanings.recalled(self.params["unseen"], clauses, self.leanings(clauses))
+
+    def read(self, clauses: Clauses) -> concepts.Reading:
+        return concepts.read(self._device_topics, self.sides, clauses, self.leanings(clauses))
+
+    def compiled_copy(self) -> Self:
+        self._device_leanings, self._device_topics, self._pushes  # noqa: B018  Fills the caches.
+        return copy.copy(self)
 
     def decide(self, encoded: Encoded) -> Decision:
         found = self._reasons(encoded)
@@ -110,17 +173,22 @@ class PrototypePredictor(Predictor):
     def _reasons(self, encoded: Encoded) -> Reasons:
         assert isinstance(encoded, Clauses)
         require_unforked()
-        leaning = leanings.of_clauses(self._device_params["leanings"], encoded, encoded.ids)
-        reading = concepts.read(self._device_params["topics"], self.sides, encoded, leaning)
-        return concepts.reasons(self.params["topics"], encoded, reading)
+        return concepts.reasons(self.params["topics"], encoded, self.read(encoded))
+
+    @functools.cached_property
+    def _device_leanings(self) -> Params:
+        return jax.device_put(self.params["leanings"])
+
+    @functools.cached_property
+    def _device_topics(self) -> Params:
+        return jax.device_put(self.params["topics"])
 
     @functools.cached_property
     def _pushes(self) -> list[np.ndarray]:
         """For each concept, what each term adds to the strength of its side."""
         strengths, terms = self.sides.strengths, self.params["leanings"]["terms"]
         by_side = jax.device_get(strengths(terms) - strengths(0 * terms[:1])).T
-        owners = self.params["topics"]["owners"]
-        return [by_side[np.argwhere(owners == own)[0, 1]] for own in range(len(self.weights))]
+        return [by_side[pairs[0][1]] for pairs in self.pairs]
 
 
 def _strongest(listed: list[Place]) -> Place:

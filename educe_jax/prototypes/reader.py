@@ -119,9 +119,13 @@ class ClauseReader(EncoderReader):
         (folder / _TERM_FILE).write_text(json.dumps(listed))
 
     def encode(self, texts: Sequence[str]) -> Clauses:
-        cut = self.cut(texts)
-        words = list(map(self.tokenizer.plain_words, cut.texts))
-        return self._encoded(cut, self.vectors(cut.texts), words)
+        return self._read(self.cut(texts))
+
+    def encode_whole(self, texts: Sequence[str]) -> Clauses:
+        """Each text as one clause, as a topic's examples are."""
+        plain = (" ".join(splitting.encodable(self.tokenizer.clean(t).text).split()) for t in texts)
+        whole, ones = list(map(self.tokenizer.without_ignored, plain)), np.ones(len(texts), int)
+        return self._read(Cut(whole, [(0, len(text)) for text in texts], ones, ones == 0))
 
     def cut(self, texts: Sequence[str]) -> Cut:
         split = list(map(self._split, texts))
@@ -147,6 +151,10 @@ class ClauseReader(EncoderReader):
     ) -> Self:
         shared = encoder, Tokenizer.of(settings), resolved(settings.max_words), centre
         return cls(*shared, tuple(spoken), vocabulary, settings.ablation != "no_clauses")
+
+    def _read(self, cut: Cut) -> Clauses:
+        words = list(map(self.tokenizer.plain_words, cut.texts))
+        return self._encoded(cut, self.vectors(cut.texts), words)
 
     def _split(self, text: str) -> tuple[list[splitting.Piece], bool]:
         split = clauses.split if self.cuts_sentences else splitting.split

@@ -81,6 +81,16 @@ class Sides:
         is_one_scale = len(self.positions) > 2 or (not self.task.has_labels and len(labels) == 1)
         return ["against", "for"] if is_one_scale else self.names(labels)
 
+    def find(self, leaning: str, labels: Sequence[str]) -> int | None:
+        """The side with this tag or name. On a scale, any class stands for its half."""
+        known = {
+            label: int(at > 0) for label, at in zip(labels, self.positions, strict=False) if at
+        }
+        for names in (self.names(labels), self.tags(labels)):
+            known |= {" ".join(name.split()): side for side, name in enumerate(names)}
+        folded = {name.casefold(): side for name, side in known.items()}
+        return known.get(leaning, folded.get(leaning.casefold()))
+
 
 def _ranks(labels: Sequence[str]) -> list[float]:
     """From names such as "4 stars" or "very negative". Any two classes are in order."""

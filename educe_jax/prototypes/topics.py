@@ -2,13 +2,11 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from educe_jax.features.encoded import unit
-from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes.view import Vectors
 
 PerClause = Int[np.ndarray, " clauses"]
@@ -16,14 +14,9 @@ PerClause = Int[np.ndarray, " clauses"]
 _EXAMPLE_CHARACTERS = (12, 140)  # Shorter ones seldom read well alone, and longer ones tire.
 
 
-class Topic(NamedTuple):
-    name: str  # Empty until it is named.
-    examples: tuple[str, ...]
-
-
-def how_many(clauses: int, groups: int, most: int | None) -> int:
+def how_many(clauses: int, groups: int) -> int:
     """The clusters to begin with: plenty, since twins are merged, and some for every group."""
-    return most or max(round(1.5 * clauses ** (1 / 3)), groups + min(groups // 6, clauses // 300))
+    return max(round(1.5 * clauses ** (1 / 3)), groups + min(groups // 6, clauses // 300))
 
 
 def cluster(seen: Vectors, group: PerClause, count: int, seed: int) -> PerClause:

@@ -50,9 +50,9 @@ def train_quickly(
     """A fixed number of steps, as one epoch. It takes seconds, and so leaves no checkpoint."""
     order = np.random.default_rng(settings.seed).permutation(len(examples))
     rows = np.resize(order, steps * _QUICK_BATCH)
-    batches = Batches(
-        examples.take(rows), targets[rows], weights[rows], _QUICK_BATCH, 50, settings.seed
-    )
+    # One step a dispatch, since a run of steps on texts of one length would pull the weights aside.
+    repeated = examples.take(rows), targets[rows], weights[rows]
+    batches = Batches(*repeated, _QUICK_BATCH, 1, settings.seed)
     once = dataclasses.replace(settings, epochs=1, cosine_decay=True)
     hooks = loop.Hooks(log_level=logging.DEBUG)
     return train(objective, params, batches, once, lambda _: {"score": 0}, hooks)[0]

@@ -40,6 +40,10 @@ def render_served(predictor: Predictor) -> str:
     return _fill("served.html", "served.js", predictor, {})
 
 
+def render_review(predictor: Predictor, run: str) -> str:
+    return _fill("review.html", "review.js", predictor, {}, run=run)
+
+
 def _fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
     model = payload.model(predictor)
     code = templating.fill("explaining.js") + templating.fill(script)

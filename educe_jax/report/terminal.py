@@ -26,6 +26,7 @@ def print_summary(
     console, breakdown = Console(), Breakdown(assessment)
     if assessment.predictor.has_concepts:
         _print_concepts(console, breakdown)
+    _print_concept_changes(console, metrics.get("concept_changes"))
     found = verdict.of(breakdown, metrics)
     sign, style = _TONES[found.tone]
     console.print(_text(f"\n{sign} {found.judgement}.", f"bold {style}"))
@@ -39,7 +40,22 @@ def print_summary(
         _text(f"\nRead:  {folder}/{'report.html' if has_report else 'metrics.json'}"),
         soft_wrap=True,
     )
+    if "suspect_rows" in metrics:
+        review = f"python -m experiments.review --run={shlex.quote(folder)}"
+        console.print(_text(f"Edit:  {folder}/concepts.yaml, or {review}"), soft_wrap=True)
+    if suspects := metrics.get("suspect_rows"):
+        doubted = f"{suspects:,} training labels that may be wrong"
+        console.print(_text(f"Check: {folder}/suspect_rows.csv, with {doubted}"), soft_wrap=True)
     console.print(_text(f"Next:  {command}"), soft_wrap=True)
+
+
+def print_changed_answers(answers: dict[str, Any]) -> None:
+    """The result of `editing.changed_answers`."""
+    console = Console()
+    console.print(f"\n{answers['changed']:,} of {answers['texts']:,} held-out answers changed.")
+    for change in answers["examples"][:_SHOWN_CHANGES]:
+        moved = " → ".join(wording.prediction(change[key]) for key in ("before", "after"))
+        console.print(_text(f"  {moved}: “{_shortened(change['text'])}”", "dim"), soft_wrap=True)
 
 
 def print_evaluation(assessment: Assessment, scores: dict[str, Any]) -> None:
@@ -107,6 +123,27 @@ def print_patterns(rows: Sequence[dict[str, Any]], concept_names: Sequence[str])
         predicted = _text(wording.prediction(row["prediction"]))
         table.add_row(names or "(none)", predicted, f"{row['support']:,}", end_section=True)
     Console().print(table)
+
+
+def _print_concept_changes(console: Console, changes: dict[str, Any] | None) -> None:
+    if not changes:
+        return
+    lines = {
+        "New topics": changes["new"],
+        "Not approved, and so found anew": changes["replaced"],
+        "Faded": [
+            f"{own['topic']} ({own['before']:.1%} → {own['after']:.1%} of texts)"
+            for own in changes["faded"]
+        ],
+        "Changed in effect": [
+            f"{own['topic']}, {own['leaning']} ({own['before']:+.2g} → {own['after']:+.2g})"
+            for own in changes["effects"]
+        ],
+    }
+    console.print(_text("\nAgainst the topics that you gave:", "bold"))
+    for title, listed in lines.items():
+        if listed or not title.startswith("Not"):
+            console.print(_text(f"{title}: {'; '.join(listed) or 'none'}."))
 
 
 def _print_verdict(console: Console, found: verdict.Verdict, lines: Sequence[str]) -> None:

@@ -188,6 +188,7 @@ def _review(breakdown: Breakdown) -> dict[str, Any] | None:
 
 def _warnings(scores: dict[str, Any], metrics: dict[str, Any], noun: str) -> list[str]:
     said = [*metrics.get("language_warnings", ()), *metrics.get("warnings", ())]
+    said += metrics.get("concept_changes", metrics.get("correction", {})).get("warnings", ())
     if "validation" in metrics and "test" not in metrics:
         said.append(
             f"There was no test file. These {noun}s were kept out of training, but they chose some "

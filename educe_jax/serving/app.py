@@ -2,13 +2,11 @@
 
 import dataclasses
 import functools
-import json
 from typing import Any
 
 import fastapi
 import pydantic
 from fastapi import responses
-from starlette.requests import ClientDisconnect
 
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables.formats import as_text
@@ -16,8 +14,10 @@ from educe_jax.errors import UserError
 from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import page
+from educe_jax.serving import http
 from educe_jax.serving.batching import Batcher, QueueFull
 
+_EXAMPLE = 'Send JSON such as {"texts": ["a text"]}.'
 _QUEUED_BODIES = 8  # The queue holds as many characters as so many of the largest requests.
 
 
@@ -72,7 +72,10 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
     )
     async def predict(request: fastapi.Request) -> fastapi.Response:
         """The records that `experiments.predict` writes."""
-        question = _parse(await _body(request, limits.max_body_bytes), limits.max_texts)
+        content = await http.json_body(
+            request, limits.max_body_bytes, " (--max_body_bytes)", _EXAMPLE
+        )
+        question = _parse(content, limits.max_texts)
         try:
             records = await batcher.explain(question.texts)
         except QueueFull:
@@ -89,29 +92,7 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
     return app
 
 
-async def _body(request: fastapi.Request, most: int) -> bytes:
-    """Refuses a large one by its header, or else as soon as too much of it has come."""
-    refusal = fastapi.HTTPException(413, f"The body has over {most:,} bytes (--max_body_bytes).")
-    if int(request.headers.get("content-length", 0)) > most:
-        raise refusal
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > most:
-                raise refusal
-    except ClientDisconnect:
-        raise fastapi.HTTPException(400, "The body did not arrive whole.") from None
-    return bytes(body)
-
-
-def _parse(body: bytes, most: int) -> Question:
-    example = 'Send JSON such as {"texts": ["a text"]}.'
-    try:
-        # Python's own parser takes half a surrogate pair, which JavaScript sends for a cut emoji.
-        content = json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise fastapi.HTTPException(400, f"The body is not JSON: {error}. {example}") from None
+def _parse(content: Any, most: int) -> Question:
     if isinstance(content, dict) and isinstance(texts := content.get("texts"), list):
         if len(texts) > most:
             detail = f"There are {len(texts):,} texts, and the limit is {most:,} (--max_texts)."
@@ -123,4 +104,4 @@ def _parse(body: bytes, most: int) -> Question:
         first = error.errors()[0]
         place = ascii(".".join(map(str, first["loc"]))[:80] or "the body")
         problem = first["msg"] if first["loc"] else "It must be an object"
-        raise fastapi.HTTPException(422, f"In {place}: {problem}. {example}") from None
+        raise fastapi.HTTPException(422, f"In {place}: {problem}. {_EXAMPLE}") from None

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from educe_jax.config.definitions import Definitions
 from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Corpus
 from educe_jax.features.encoded import Encoded
@@ -16,3 +17,4 @@ class Prepared(NamedTuple):
     validation: Encoded
     facts: dict[str, Any]
     hashes: dict[str, str]  # Fingerprints of the data that training depends on.
+    given: Definitions  # The owner's topics and corrections, if any.

@@ -3,6 +3,7 @@
 A run that is to replace another grows in a hidden folder, and moves in once it is complete.
 """
 
+import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator
@@ -15,8 +16,11 @@ from educe_jax.files import interruptions, storage
 
 RUN_FILE, METRICS_FILE, REPORT_FILE = "run.json", "metrics.json", "report.html"
 RATIONALES_FILE = "rationales.jsonl"
+CONCEPT_FILE, SUSPECTS_FILE = "concepts.yaml", "suspect_rows.csv"
+_FOR_PEOPLE = (RATIONALES_FILE, CONCEPT_FILE, SUSPECTS_FILE)
 MODEL_FOLDER, CHECKPOINT_FOLDER, TENSORBOARD_FOLDER = "model", "checkpoints", "tensorboard"
 MANIFEST = "model.json"
+CONCEPT_HASH = "concept_file_sha256"  # A key of the metrics.
 _NEXT_FOLDER = ".next-run"
 _FOLDERS = (MODEL_FOLDER, CHECKPOINT_FOLDER, TENSORBOARD_FOLDER)
 _WRITTEN_BY_LIBRARIES = {
@@ -29,6 +33,7 @@ _REPORT_MARK = b"""content="default-src 'none'; img-src data:"""
 def require_free(workdir: epath.Path, overwrite: bool) -> None:
     """Quick, so that it can come before any data is read."""
     ours = set(_own_files(workdir))
+    _require_unedited(workdir)
     for name in (name for name in _output_files(workdir) if name not in ours):
         is_damaged = name == RUN_FILE and (workdir / CHECKPOINT_FOLDER).exists()
         raise UserError(
@@ -106,6 +111,22 @@ def read_record(path: epath.Path) -> dict[str, Any]:
     return record
 
 
+def _require_unedited(workdir: epath.Path) -> None:
+    """The concept file is meant to be edited, and those edits must not be written over."""
+    path, written = (
+        workdir / CONCEPT_FILE,
+        storage.read_json(workdir / METRICS_FILE).get(CONCEPT_HASH),
+    )
+    if written and path.is_file() and file_hash(path) != written:
+        raise UserError(
+            f"{path} has been edited, and would be lost. Move it, or choose another --workdir."
+        )
+
+
+def file_hash(path: epath.Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def _is_record(record: Any) -> bool:
     parts = ("settings", "data_hashes")
     return isinstance(record, dict) and all(isinstance(record.get(p), dict) for p in parts)
@@ -125,7 +146,7 @@ def _differences(folder: epath.Path, run: dict[str, Any], ignored: Collection[st
 
 def _output_files(workdir: epath.Path) -> Iterator[str]:
     """Whatever lies where a run writes, as relative paths."""
-    for name in (RUN_FILE, METRICS_FILE, REPORT_FILE, RATIONALES_FILE, *_FOLDERS):
+    for name in (RUN_FILE, METRICS_FILE, REPORT_FILE, *_FOR_PEOPLE, *_FOLDERS):
         if (workdir / name).is_dir():
             yield from (f"{name}/{inner}" for inner in storage.files_in(workdir / name))
         elif (workdir / name).exists():
@@ -147,7 +168,7 @@ def _own_files(workdir: epath.Path) -> Iterator[str]:
                 is_ours = has_run and _REPORT_MARK in file.read(1_000)
         else:
             is_ours = (
-                has_run if top == RATIONALES_FILE else _is_record(storage.read_json(workdir / name))
+                has_run if top in _FOR_PEOPLE else _is_record(storage.read_json(workdir / name))
             )
         if is_ours:
             yield name

@@ -1,7 +1,7 @@
 """Corrects the model of a finished run, and writes a re-evaluated copy of that run."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,59 +10,111 @@ from educe_jax.data import sources, splits
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.features.sentences.reader import EncoderReader
 from educe_jax.files import storage
 from educe_jax.files.digests import digest
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prototypes import concept_file
+from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.training import workdir
-from educe_jax.workflows import corrections, preparing, runs, saved
+from educe_jax.workflows import corrections, editing, preparing, runs, saved
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CorrectOptions(Options):
     run: str = option("", "The workdir of a finished run. It is left as it is.")
+    concept_file: str = option("", "An edited copy of the run's concepts.yaml.")
     rename: str = option("", "New names, by id or present name: '0: oil; 5: sport'.")
     drop: str = option("", "Ids or names of the concepts to drop, comma-separated.")
     merge: str = option("", "Concepts to make one, under the first one's name: '3, 7; 4, 9, 12'.")
     ignore_words: str = option("", "Words that the model is no longer to see, comma-separated.")
 
 
+class Finished(NamedTuple):
+    """A finished run, with its data read again."""
+
+    predictor: Predictor
+    metrics: dict[str, Any]
+    data: sources.DataOptions
+    corpus: Corpus
+
+    @classmethod
+    def open(cls, run: str, given: sources.DataOptions) -> "Finished":
+        """`given` are the data flags, which replace the run's own only where they are set."""
+        predictor = saved.load(storage.absolute(run) / workdir.MODEL_FOLDER)
+        metrics = workdir.read_record(storage.absolute(run) / workdir.METRICS_FILE)
+        data, settings = _data_options(metrics["data"], given), predictor.settings
+        if isinstance(predictor.reader, EncoderReader):
+            predictor.reader.encoder.remember(True)  # The run left these very vectors there.
+        with splits.as_first_released(metrics.get("as_first_released", True)):
+            corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
+            _require_same_data(predictor, corpus, metrics)
+        return cls(predictor, metrics, data, corpus)
+
+
 def correct(
     options: CorrectOptions, given: sources.DataOptions, target: runs.RunOptions
 ) -> runs.Results:
-    """`given` are the data flags, which replace the run's own only where they are set."""
-    source = storage.absolute(options.run)
-    before = saved.load(source / workdir.MODEL_FOLDER)
-    earlier = workdir.read_record(source / workdir.METRICS_FILE)
-    renames = pairs(options.rename, "--rename").items()
+    if options.concept_file and (options.rename or options.drop or options.merge):
+        raise UserError("With --concept_file, rename, drop and merge in that file, not by flags.")
+    file = concept_file.read(options.concept_file) if options.concept_file else None
+    with runs.claimed(target) as home:
+        source = Finished.open(options.run, given)
+        predictor, facts = _steered(source.predictor, options)
+        train, validation = source.corpus.train, source.corpus.validation
+        needs_refit = facts["dropped"] or facts["merged"] or facts["ignored"]
+        if file or (needs_refit and isinstance(predictor, PrototypePredictor)):
+            model = editing.editable(predictor)
+            file = file or model.exported()
+            predictor = editing.Editor(model, train, validation).rebuild(file)
+            facts["warnings"] = editing.compared(file, predictor, model.file)["warnings"]
+        elif needs_refit:
+            with splits.as_first_released(source.metrics.get("as_first_released", True)):
+                predictor = corrections.refit(predictor, train, validation)
+        return write(source, predictor, facts, home, target)
+
+
+def write(
+    source: Finished,
+    predictor: Predictor,
+    correction: dict[str, Any],
+    home: storage.Location,
+    target: runs.RunOptions,
+) -> runs.Results:
+    """Writes the corrected run in `home`, which the caller has claimed."""
+    before, earlier, data, corpus = source
+    is_old = earlier.get("as_first_released", True)
+    with splits.as_first_released(is_old):
+        correction = {"dropped": [], "renamed": {}, "merged": [], "ignored": ""} | correction
+        correction["before"] = _scores(before, corpus)
+        *_, last = corpus.held_out().values()
+        correction["answers"] = editing.changed_answers(before, predictor, list(last.inputs))
+        run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
+        kept = ["train_seconds", "best_epoch", "history"]
+        kept += {"language_warnings", "languages"} & earlier.keys()
+        is_same_test = data.test_file == earlier["data"].get("test_file")
+        kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
+        facts = {name: earlier[name] for name in kept} | run | {"correction": correction}
+        with runs.begun(storage.absolute(home), run, target) as folder:
+            return runs.write_results(folder, predictor, corpus, facts, target.report)
+
+
+def _steered(before: Predictor, options: CorrectOptions) -> tuple[Predictor, dict[str, Any]]:
+    """The model as the flags change it, before any refit, and a record of them."""
+    renames, was = pairs(options.rename, "--rename").items(), before.concept_names
     names = {before.concept_index(concept): name for concept, name in renames}
     dropped = before.concept_indices(options.drop)
     groups = [before.concept_indices(one) for one in options.merge.split(";") if one.strip()]
     predictor = corrections.rename(before, dict(names.items()))
     predictor = corrections.regroup(predictor, dropped, groups) if dropped or groups else predictor
-    data, was = _data_options(earlier["data"], given), before.concept_names
-    is_old = earlier.get("as_first_released", True)
-    with runs.claimed(target) as home, splits.as_first_released(is_old):
-        corpus = sources.load_corpus(data, before.settings.seed, before.settings.reads_photos)
-        _require_same_data(before, corpus, earlier)
-        if options.ignore_words:
-            predictor = corrections.ignore(predictor, options.ignore_words)
-        if dropped or groups or options.ignore_words:
-            predictor = corrections.refit(predictor, corpus.train, corpus.validation)
-        correction = {
-            "dropped": [was[concept] for concept in dropped],
-            "renamed": {was[concept]: name for concept, name in names.items()},
-            "merged": [[was[concept] for concept in group] for group in groups],
-            "ignored": options.ignore_words,
-            "before": _scores(before, corpus),
-        }
-        run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
-        kept = ["train_seconds", "best_epoch", "history"]
-        kept += {"language_warnings"} & earlier.keys()
-        is_same_test = data.test_file == earlier["data"].get("test_file")
-        kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
-        facts = {name: earlier[name] for name in kept} | run | {"correction": correction}
-        with runs.begun(home, run, target) as folder:
-            return runs.write_results(folder, predictor, corpus, facts, target.report)
+    if options.ignore_words:
+        predictor = corrections.ignore(predictor, options.ignore_words)
+    return predictor, {
+        "dropped": [was[concept] for concept in dropped],
+        "renamed": {was[concept]: name for concept, name in names.items()},
+        "merged": [[was[concept] for concept in group] for group in groups],
+        "ignored": options.ignore_words,
+    }
 
 
 def _scores(predictor: Predictor, corpus: Corpus) -> dict[str, dict[str, float]]:

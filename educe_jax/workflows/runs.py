@@ -24,9 +24,10 @@ from educe_jax.files import storage
 from educe_jax.legacy import resuming
 from educe_jax.models import kinds
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.training import hosts, leases, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
-from educe_jax.workflows import fitting, preparing, saved
+from educe_jax.workflows import editing, fitting, owner_files, preparing, saved
 from educe_jax.workflows.classes import classes_of
 
 logger = logging.getLogger(__name__)
@@ -80,6 +81,7 @@ def train(
                 **prepared.facts,
                 "cut_training_texts": int(prepared.train.cut.sum()),
                 **training_facts(progress),
+                **editing.after_training(predictor, prepared.given),
                 **run,
                 "settings": dataclasses.asdict(predictor.settings),
             }
@@ -165,6 +167,9 @@ def write_results(
     """Writes the model, the report and last the metrics, which mark the run as finished."""
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
     metrics = _corpus_facts(corpus)
+    if isinstance(predictor, PrototypePredictor):
+        metrics["suspect_rows"] = owner_files.write(folder, predictor, corpus)
+        metrics[workdir.CONCEPT_HASH] = workdir.file_hash(folder / workdir.CONCEPT_FILE)
     for name, examples in corpus.held_out().items():
         logger.info("Scoring %d %s examples.", len(examples), name)
         scored = predictor.for_validation if name == "validation" else predictor

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from educe_jax.config.definitions import Topic
 from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.features.encoded import unit
@@ -99,7 +100,12 @@ def test_the_view_is_blind_to_tone():
 
 def test_twins_merge_only_within_a_group():
     seen = unit(np.array([[1, 0.1, 0], [1, 0, 0.1], [0, 1, 0], [1, 0, 0]]))
-    assert topics.merge_twins(seen, np.arange(4), np.array([0, 0, 0, 1]), 0.6).tolist() == [0, 0, 1, 2]
+    assert topics.merge_twins(seen, np.arange(4), np.array([0, 0, 0, 1]), 0.6).tolist() == [
+        0,
+        0,
+        1,
+        2,
+    ]
 
 
 def test_examples_balance_each_other_and_are_not_repeated():
@@ -111,6 +117,6 @@ def test_examples_balance_each_other_and_are_not_repeated():
 def test_a_name_is_the_whole_noun_phrase_and_no_two_are_the_same():
     wine = [f"The wine list was {word}." for word in ("great", "long", "dull", "great")]
     staff = [f"Our waiter was {word}." for word in ("great", "rude", "slow")]
-    index = names.Index([wine, staff, staff[:1], []], "en")
-    found = names.name_topics(index, [wine, staff, staff[:1], []], [], are_scales=True)
+    groups = [wine, staff, staff[:1], []]
+    found = names.name_topics([Topic("", own) for own in groups], groups, "en", are_scales=True)
     assert found == ["Wine list", "Waiter", "Our waiter was great", "Topic 4"]

@@ -74,9 +74,9 @@ class SentenceEncoder:
         found[rows] = [bool(e.overflowing) for e in self._encodings([sentences[r] for r in rows])]
         return found
 
-    def stop_remembering(self) -> None:
+    def remember(self, is_on: bool) -> None:
         """A model in use would fill the disk with sentences that it never meets again."""
-        self._cache.is_on = False
+        self._cache.is_on = is_on
 
     def warm_up(self) -> None:
         """Compiles every shape, for every device."""

@@ -31,7 +31,7 @@ class EncoderReader(TextReader):
         return self.encoder.encode(texts)
 
     def end_training(self) -> None:
-        self.encoder.stop_remembering()
+        self.encoder.remember(False)
 
     def warm_up(self) -> None:
         self.encoder.warm_up()

@@ -51,7 +51,7 @@ def split(
 
     A piece counts as at least one word, so that limit bounds the time too.
     """
-    text, limit = _SURROGATE.sub("\ufffd", clean.text), len(clean.text)
+    text, limit = encodable(clean.text), len(clean.text)
     if limit > max_words and (
         beyond := next(itertools.islice(_WORD.finditer(text), max_words, None), None)
     ):
@@ -69,6 +69,11 @@ def split(
         for start, end in itertools.islice(ranges, max_words + 1)
     ]
     return pieces[:max_words], limit < len(text) or len(pieces) > max_words
+
+
+def encodable(text: str) -> str:
+    """Without halves of surrogate pairs, which UTF-8 cannot hold. Its length is the same."""
+    return _SURROGATE.sub("\ufffd", text)
 
 
 def stripped(text: str, start: int, end: int) -> Range:

@@ -5,10 +5,12 @@ let latest = 0, timer;
 function itemOf(text, record) {
   const values = record.probabilities ?? record.prediction;
   const named = record.probabilities ? [record.prediction].flat() : model.labels;
-  const places = record.spans ?? (record.concepts ?? []).filter((concept) => concept.present);
+  const present = (record.concepts ?? []).filter((concept) => concept.present);
+  const places = record.spans ?? present.flatMap(({ id, ...concept }) => (concept.excerpts ?? [concept]).map((place) => ({ ...place, id })));
   return {
     ...record,
     text,
+    amounts: Object.fromEntries(present.map(({ id, amount }) => [id, amount])),
     said: named.map((name) => [model.labels.indexOf(name), values[name]]),
     found: places.map((place) => [place.id ?? null, ...[place, ...(place.marked ?? [])].flatMap((part) => [part.start, part.end])]),
   };

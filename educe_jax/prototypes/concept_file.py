@@ -1,0 +1,202 @@
+"""Reads and writes concepts.yaml. docs/editing.md describes it."""
+
+import difflib
+import itertools
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
+from educe_jax.config.settings import MAX_CONCEPTS
+from educe_jax.errors import UserError
+from educe_jax.files import contents, paths
+
+MAX_CHARACTERS, MAX_EXAMPLES, MAX_CORRECTIONS = 2_000_000, 200, 5_000
+
+_HEADER = """\
+# A clause goes to the topic whose examples are nearest, so editing them edits the model.
+# Rename, delete or add topics, or move examples between them. Mark a topic `ignore: true` if it is
+# never a reason, and `approved: true` to keep it when you train again. Fix single clauses under
+# `corrections`, as in `- {text: The tables were sticky., topic: Cleanliness}`.
+# Give this file to experiments.correct or experiments.train as --concept_file.
+"""
+_FIGURES = re.compile(r"# in ([\d.]+)% of texts, effect ([-+][\d.e+-]+)")
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+
+
+def read(path: str) -> Definitions:
+    lines, size = [], 0
+    for line in contents.File(paths.readable(path)).lines():
+        if (size := size + len(line)) > MAX_CHARACTERS:
+            raise UserError(f"{path} has over {MAX_CHARACTERS:,} characters, which is the limit.")
+        lines.append(line)
+    return parse("".join(lines), path)
+
+
+def parse(text: str, path: str) -> Definitions:
+    """It builds no objects from the YAML, so `No` and `1.10` stay text, and no tag is obeyed."""
+    try:
+        root = yaml.compose(text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = (error.problem_mark or error.context_mark).line + 1  # type: ignore[union-attr]
+        hint = (
+            "Indent with spaces, and put quotes around a text that holds a colon or begins oddly."
+        )
+        raise UserError(f"{path}, line {line}: {error.problem}. {hint}") from error
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise UserError(f"{path}, line {line}: {error.reason}.") from error
+    except RecursionError:
+        raise UserError(f"{path} is nested too deeply to be a concept file.") from None
+    if root is None:
+        raise UserError(f"{path} is empty. A concept file begins with `topics:`.")
+    return _Parser(path, text.splitlines()).definitions(root)
+
+
+def write(definitions: Definitions, counts: Mapping[str, str] | None = None) -> str:
+    """One example a line, so that a diff shows just what changed. `counts` comment on topics."""
+    lines = [_HEADER, *["discover: false"] * (not definitions.discover), "topics:"]
+    for topic in definitions.topics:
+        lines += _topic_lines(topic, (counts or {}).get(topic.name))
+    lines.append("corrections:")
+    for text, *others, _ in definitions.corrections:
+        given = {k: v for k, v in zip(("topic", "leaning"), others, strict=True) if v is not None}
+        lines.append(f"  - {_inline({'text': text} | given)}")
+    return "\n".join(lines) + "\n"
+
+
+def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
+    yield f"  - name: {_scalar(topic.name)}" + (f"  # {comment}" if comment else "")
+    if topic.approved is not None:
+        yield f"    approved: {str(topic.approved).lower()}"
+    yield from ["    ignore: true"] * topic.ignore
+    yield "    examples:"
+    yield from (f"      - {_scalar(example)}" for example in topic.examples)
+    yield from ["    concepts:"] * bool(topic.concepts)
+    for entry in topic.concepts:
+        fields = {"id": entry.id, "leaning": entry.leaning, "name": entry.name}
+        fields = {k: v for k, v in fields.items() if v is not None}
+        line = f"      - {_inline(fields | ({'ignore': True} if entry.ignore else {}))}"
+        if entry.frequency is not None:
+            line += f"  # in {entry.frequency:.1%} of texts, effect {entry.effect:+.2g}"
+        yield line
+    yield ""
+
+
+def _scalar(text: str) -> str:
+    return yaml.safe_dump([text], allow_unicode=True, width=math.inf)[2:].rstrip("\n")
+
+
+def _inline(fields: dict[str, Any]) -> str:
+    options: Any = {"allow_unicode": True, "width": math.inf, "sort_keys": False}
+    return str(yaml.safe_dump(fields, default_flow_style=True, **options)).rstrip("\n")
+
+
+class _Parser:
+    def __init__(self, path: str, lines: Sequence[str]) -> None:
+        self._path, self._lines = path, lines
+
+    def definitions(self, root: yaml.Node) -> Definitions:
+        fields, topics = self._fields(root, ("topics", "corrections", "discover")), {}
+        for node in self._list(fields.get("topics"), "topics", MAX_CONCEPTS):
+            topic = self._topic(node)
+            if topic.name.casefold() in topics:
+                raise self._error(node, f"there is already a topic called {topic.name!r}")
+            topics[topic.name.casefold()] = topic
+        discover = self._truth(fields.get("discover")) is not False
+        if not (topics or discover):
+            raise self._error(root, "with `discover: false`, there must be a topic")
+        listed = self._list(fields.get("corrections"), "corrections", MAX_CORRECTIONS)
+        corrections = tuple(self._correction(node, topics) for node in listed)
+        return Definitions(tuple(topics.values()), corrections, discover)
+
+    def _topic(self, node: yaml.Node) -> Topic:
+        fields = self._fields(node, Topic._fields, required=("name", "examples"))
+        name = self._text(fields["name"])
+        if not (examples := self._list(fields["examples"], "examples", MAX_EXAMPLES)):
+            raise self._error(node, f"the topic {name!r} needs at least one example")
+        return Topic(
+            name,
+            tuple(dict.fromkeys(map(self._text, examples))),
+            self._truth(fields.get("approved")),
+            bool(self._truth(fields.get("ignore"))),
+            tuple(map(self._entry, self._list(fields.get("concepts"), "concepts", MAX_CONCEPTS))),
+        )
+
+    def _entry(self, node: yaml.Node) -> Entry:
+        fields = self._fields(node, ("id", "leaning", "name", "ignore"), required=("leaning",))
+        number, name = (self._text(fields[k]) if k in fields else None for k in ("id", "name"))
+        if number and not re.fullmatch("[0-9]{1,6}", number):
+            raise self._error(node, f"an id is a whole number, but this one is {number!r}")
+        entry = Entry(self._text(fields["leaning"]), int(number) if number else None, name)
+        if figures := _FIGURES.search(self._lines[node.start_mark.line]):
+            entry = entry._replace(frequency=float(figures[1]) / 100, effect=float(figures[2]))
+        return entry._replace(ignore=bool(self._truth(fields.get("ignore"))))
+
+    def _correction(self, node: yaml.Node, topics: Mapping[str, Topic]) -> Correction:
+        fields = self._fields(node, ("text", "topic", "leaning"), required=("text",))
+        text, topic, leaning = (
+            self._text(fields[key]) if key in fields else None
+            for key in ("text", "topic", "leaning")
+        )
+        if not (topic or leaning):
+            raise self._error(node, "a correction needs a `topic` or a `leaning`")
+        if topic and topic.casefold() not in topics:
+            names = [own.name for own in topics.values()]
+            raise self._error(node, f"there is no topic {topic!r}{_suggestion(topic, names)}")
+        assert text
+        return Correction(text, topic and topics[topic.casefold()].name, leaning, self._place(node))
+
+    def _fields(
+        self, node: yaml.Node, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, yaml.Node]:
+        if not isinstance(node, yaml.MappingNode):
+            raise self._error(node, f"expected keys such as `{next(iter(known))}:` here")
+        fields = {}
+        for key, value in node.value:
+            if (name := self._text(key)) not in known:
+                # Between braces a comma ends a text, and the rest of it is taken for a key.
+                is_cut = node.flow_style and not value.value
+                hint = "; put quotes around a text with a comma" if is_cut else ""
+                raise self._error(key, f"{name!r} is no key{hint or _suggestion(name, known)}")
+            if name in fields:
+                raise self._error(key, f"`{name}` stands twice; is a dash missing?")
+            fields[name] = value
+        for name in itertools.filterfalse(fields.__contains__, required):
+            raise self._error(node, f"`{name}` is missing")
+        return fields
+
+    def _list(self, node: yaml.Node | None, what: str, most: int) -> list[yaml.Node]:
+        if node is None or node.value in ("", "null", "~"):
+            return []
+        if not isinstance(node, yaml.SequenceNode):
+            raise self._error(node, f"`{what}` is a list, with a dash before each item")
+        if len(node.value) > most:
+            raise self._error(node, f"there are {len(node.value):,} {what}; the limit is {most:,}")
+        return list(node.value)
+
+    def _text(self, node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise self._error(node, "expected a text; put quotes around one that holds a colon")
+        if not (text := " ".join(node.value.split())):
+            raise self._error(node, "this is empty; put quotes around a text that begins with #")
+        return text
+
+    def _truth(self, node: yaml.Node | None) -> bool | None:
+        if node is not None and self._text(node).lower() not in _TRUTHS:
+            raise self._error(node, f"expected true or false, but found {node.value!r}")
+        return None if node is None else _TRUTHS[self._text(node).lower()]
+
+    def _place(self, node: yaml.Node) -> str:
+        return f"{self._path}, line {node.start_mark.line + 1}"
+
+    def _error(self, node: yaml.Node, cause: str) -> UserError:
+        return UserError(f"{self._place(node)}: {cause}{'.' * (cause[-1] != '?')}")
+
+
+def _suggestion(wrong: str, known: Collection[str]) -> str:
+    close = difflib.get_close_matches(wrong, list(known), 1)
+    return f"; did you mean {close[0]!r}?" if close else f"; use one of {', '.join([*known][:12])}"

@@ -1,0 +1,80 @@
+"""Reading and writing concepts.yaml, and numbering the concepts that it lists."""
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from educe_jax import UserError
+from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
+from educe_jax.prototypes import concept_file, pairing
+
+PLAIN = "topics:\n  - name: Noise\n    examples: [It was far too loud., Nice and quiet.]\n"
+ODD = st.sampled_from(["No", "1.10", "null", "a: b", "# x", "- y", "[a, b]", "*z", "it's", "~"])
+TEXT = (ODD | st.text(st.characters(exclude_categories=["Cs"]))).map(lambda t: " ".join(t.split()))
+TEXT = TEXT.filter(bool)
+
+
+@given(TEXT, st.lists(TEXT, min_size=1, unique=True, max_size=4), TEXT)
+def test_what_is_written_is_read_back_by_us_and_by_any_yaml_reader(name, examples, other):
+    entries = Entry(other, 3, other, False, 0.125, -0.31), Entry("against", ignore=True)
+    topics = (Topic(name, tuple(examples), True, False, entries),)
+    text = concept_file.write(Definitions(topics, (Correction(other, name, other),), False))
+    found = concept_file.parse(text, "a.yaml")
+    assert found.topics == topics and not found.discover
+    assert [own[:3] for own in found.corrections] == [(other, name, other)]
+    assert yaml.safe_load(text)["topics"][0]["examples"] == examples
+
+
+def test_names_that_yaml_would_convert_stay_text():
+    text = "topics:\n- {name: No, examples: [1.10, on]}\n- {name: 1.10, examples: [null]}"
+    found = concept_file.parse(text, "a.yaml").topics
+    assert [topic[:2] for topic in found] == [("No", ("1.10", "on")), ("1.10", ("null",))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_is_the_same(encoding, tmp_path):
+    text = PLAIN.replace("Noise", "Café")
+    (tmp_path / "a.yaml").write_text(text, encoding, newline="\r\n")
+    assert concept_file.read(str(tmp_path / "a.yaml")) == concept_file.parse(text, "")
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ("    aproved: true", "line 4: 'aproved' is no key; did you mean 'approved'?"),
+        ("    approved: maybe", "line 4: expected true or false"),
+        ("    name: Food", "line 4: `name` stands twice"),
+        ("  - name: noise\n    examples: [Loud.]", "line 4: there is already a topic"),
+        ("  - name: Food", "line 4: `examples` is missing"),
+        ("  - name: Food\n    examples:", "line 4: the topic 'Food' needs at least one example"),
+        (
+            "  - name: Food\n    examples:\n      - Note: cold",
+            "line 6: expected a text; put quotes",
+        ),
+        ("\t- name: Food", "line 4: found character"),
+        ("corrections:\n- {text: Loud., topic: Nois}", "line 5: there is no topic 'Nois'; did"),
+        ("corrections:\n- {text: Loud, very loud, topic: Noise}", "line 5: .* with a comma"),
+        ("corrections:\n- {text: Loud.}", "line 5: a correction needs"),
+        ("discover: !!python/name:os.getcwd x", "line 4: expected true or false"),
+        ("corrections: " + "[" * 5000, "nested too deeply"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_gets_its_line_and_its_cause(more, message):
+    with pytest.raises(UserError, match=message):
+        concept_file.parse(PLAIN + more, "a.yaml")
+
+
+def test_unapproved_topics_are_found_anew_only_once_some_are_approved():
+    found, own, good = Topic("a", (), False), Topic("b", ()), Topic("c", (), True)
+    assert Definitions((found, own)).for_training().topics == (found, own)
+    assert Definitions((found, own, good)).for_training().topics == (own, good)
+
+
+def test_approved_concepts_keep_their_ids_and_the_others_their_order():
+    topics = [Topic("a", ()), Topic("b", (), approved=True), Topic("c", ())]
+    required = {(0, 0): Entry("", 7), (0, 1): Entry("", 5), (1, 0): Entry("", 2)}
+    required |= {(1, 1): Entry("", ignore=True), (2, 0): Entry("", 7)}
+    owners, offered = pairing.number(pairing.Choice(required, [(2, 1), (1, 1)]), topics, 2, None)
+    assert owners.tolist() == [[1, 0], [2, -1], [1, 3]] and offered.all()
