@@ -8,7 +8,7 @@ import urllib.request
 
 from educe_jax import EduceClassifier
 from tests import planted
-from tests.workflows.test_prototypes import LABELS, TEXTS
+from tests.prototypes.test_end_to_end import LABELS, TEXTS
 
 PAGE = (planted.ROOT / "docs/deploying.md").read_text("utf-8").replace("\\\n", "")
 COMMANDS = [shlex.split(line) for line in re.findall(r"(?m)^ {4}python -m experiments\.(.*)", PAGE)]
