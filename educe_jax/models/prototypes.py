@@ -27,7 +27,7 @@ class PrototypeConfig(Config):
     ridge_of_scales: ClassVar[float] = 3.0  # Tone is noisier than subject.
     # A clause is no reason if it is among the weakest, or the farthest from any topic,
     weak_share: ClassVar[float] = 0.3
-    far_share: ClassVar[float] = 0.02  # At a topic weight of 1.
+    far_share: ClassVar[float] = 0.1  # At a topic weight of 1.
     silent_texts: ClassVar[float] = 0.005  # unless that leaves more texts than these with none.
     # Topics
     clustered_clauses: ClassVar[int] = 40_000

@@ -7,9 +7,10 @@ import numpy as np
 
 from educe_jax.config.definitions import Definitions, Entry, Topic
 from educe_jax.config.settings import Settings
+from educe_jax.features.tokens import Tokenizer
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import assembly, concept_file, discovery, leanings, placing
+from educe_jax.prototypes import assembly, concept_file, discovery, leanings, placing, topics
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.sides import Sides
@@ -31,7 +32,7 @@ def given_file(settings: Settings) -> Definitions:
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[PrototypePredictor, Progress]:
     corpus, settings, clauses = prepared.corpus, prepared.settings, prepared.train
     assert isinstance(clauses, Clauses)
-    file = prepared.given.for_training()
+    file = _with_seeds_clauses(prepared.given.for_training(), clauses, settings)
     model = PrototypePredictor.untrained(settings, corpus, prepared.reader)
     if PrototypeConfig.of(settings).has("order"):
         found = Sides.of(model.task, corpus.labels, corpus.train.targets, clauses.means())
@@ -54,6 +55,25 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[PrototypePredictor, Prog
     file = file._replace(topics=(*_with_own_concepts(model, file, taken), *new))
     train = assembly.Training.of(model, corpus.train, clauses)
     return assembly.assemble(model, file, train, settings.concepts), progress
+
+
+def _with_seeds_clauses(file: Definitions, clauses: Clauses, settings: Settings) -> Definitions:
+    """A keyword's vector is far from any clause's, so clauses that hold it join its examples."""
+    seeds, words = parse_seeds(settings.seed_concepts), Tokenizer.of(settings).plain_words
+
+    def spaced(text: str) -> str:
+        return f" {' '.join(words(text))} "
+
+    def grown(topic: Topic) -> Topic:
+        phrases = list(map(spaced, topic.examples))
+        rows = [row for row, text in enumerate(texts) if any(own in text for own in phrases)]
+        vectors, found = clauses.table[rows].astype(np.float32), [clauses.texts[r] for r in rows]
+        chosen = topics.pick_examples(vectors, found, PrototypeConfig.examples) if rows else []
+        examples = dict.fromkeys([*topic.examples, *(found[at] for at in chosen)])
+        return topic._replace(examples=tuple(examples))
+
+    texts = list(map(spaced, clauses.texts)) if seeds else []
+    return file._replace(topics=tuple(grown(t) if t.name in seeds else t for t in file.topics))
 
 
 def _with_own_concepts(

@@ -122,7 +122,8 @@ def test_discovered_topics_can_be_trained_from_alone(run, tmp_path):
     with pytest.raises(UserError, match="exists"):
         run("discover", f"--input={TICKETS}", f"--output={path}")
     names = [topic["name"] for topic in yaml.safe_load(path.read_bytes())["topics"]]
-    assert " of 300 texts" in path.read_text() and "password" in " ".join(names).lower()
+    assert " of 300 texts" in path.read_text()
+    assert {"account", "parcel", "refund", "size"} <= set(" ".join(names).lower().split())
     path.write_text(path.read_text() + "discover: false\n")
     fitted = EduceClassifier(model="prototypes", concept_file=str(path)).fit(TEXTS, LABELS)
     assert {c["topic"] for c in fitted.explain([""])[0]["concepts"]} == set(names)

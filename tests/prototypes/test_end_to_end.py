@@ -107,14 +107,27 @@ def test_the_flips_change_the_prediction(model):
 
 
 def test_no_reason_or_reasons_on_both_sides_need_review(model):
-    texts = [
-        "2.",
-        "The moons of Jupiter are icy.",
-        "My refund never came, but the coat is too small.",
-    ]
+    texts = ["2.", "Please help.", "My refund never came, but the coat is too small."]
     records = model.with_target_accuracy(0.5).explain([*texts, "Where is my refund?"])
     assert [len(present(record)) for record in records] == [0, 0, 2, 1]
     assert [record["needs_review"] for record in records] == [True, True, True, False]
+
+
+def test_texts_on_other_subjects_need_review_and_mostly_have_no_concept(model):
+    texts = [
+        "The moons of Jupiter are icy.",
+        "My cat sleeps on the sofa all day.",
+        "The senate passed the bill on Tuesday.",
+        "Photosynthesis needs light and water.",
+        "He scored twice in the second half.",
+        "It might rain tomorrow.",
+        "She plays the violin.",
+        "The war ended in 1945.",
+        "We planted tomatoes in the garden.",
+    ]
+    records = model.with_target_accuracy(0.5).explain(texts)
+    assert all(record["needs_review"] for record in records)
+    assert sum(record["no_evidence"] for record in records) >= 6
 
 
 def test_a_clause_past_the_encoders_limit_is_truncated(model):
@@ -170,7 +183,7 @@ def test_a_seed_keeps_its_meaning_and_a_signature_is_called_a_shortcut(caplog):
     seeds = "post: parcel, package, courier"
     fitted = EduceClassifier(model="prototypes", seed_concepts=seeds).fit(signed, LABELS)
     assert fitted.concept_names_[0] == "post"
-    texts = ["parcel", "Where is my parcel?", "I forgot my password."]
+    texts = ["The courier lost my package.", "Where is my parcel?", "I forgot my password."]
     assert fitted.transform(texts)[:, 0].tolist() == [1, 1, 0]
     assert "“Sent from my phone”, looks like a shortcut" in caplog.text
 

@@ -43,7 +43,8 @@ def test_terms_weigh_their_idf_over_the_root_of_their_number():
     assert weights[vocabulary.columns["bus"]] == weights.sum() == pytest.approx(expected)
 
 
-def test_the_leanings_of_a_scale_are_those_of_a_ridge_regression(prepare):
+def test_the_leanings_of_a_scale_are_those_of_a_ridge_regression(prepare, monkeypatch):
+    monkeypatch.setattr(leanings, "_validate", lambda *_: {"score": 0})  # Keeps the last epoch.
     values = RNG.normal(size=(150, 1))
     prepared = prepare("regression", values, ablation="no_folds", batch_size=150, epochs=150)
     fitted = leanings.fit(prepared, Sides(TASKS["regression"], 1), loop.Hooks())
