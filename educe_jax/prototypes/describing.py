@@ -33,7 +33,13 @@ def describe(
     members = [sample[reasons.concept[sample] == own] for own in range(owners.max() + 1)]
     texts = [[clauses.texts[row] for row in clauses.ids[rows]] for rows in members]
     by_topic = [[text for concept in row[row >= 0] for text in texts[concept]] for row in owners]
-    titles = names.name_topics(file.topics, by_topic, language, model.sides.are_scales)
+    are_for = [
+        [2 * side >= len(row) for side, own in enumerate(row) if own >= 0 for _ in texts[own]]
+        for row in owners
+    ]
+    titles = names.name_topics(
+        file.topics, by_topic, language, are_for if model.sides.are_scales else None
+    )
     named = (
         topic._replace(name=title, concepts=())
         for topic, title in zip(file.topics, titles, strict=True)

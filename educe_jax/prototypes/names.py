@@ -6,6 +6,7 @@ A name is a label for people. It takes no part in the model, and no encoder take
 import collections
 import itertools
 import math
+import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _EXAMPLE_WORTH = 1.6  # An example scores this times the share of clauses that h
 _ONE_SIDED = 0.3  # but on a scale at most this, since it takes only one of the sides.
 _COST_OF_TWO = 1.2  # A second phrase must be worth its length.
 _NOUN_USES = 0.2  # The share of its uses in which a noun phrase is plainly one.
+_MOST_TILT = 0.4  # How far a phrase's share of clauses "for" may lie from its topic's.
 _KEYWORDS = 10
 _WORD = regex.compile(rf"[{UNSPACED}]|\p{{L}}[\w&]*(?:[-.'’]\w+)*|[^\s\w]|\w+")
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
@@ -54,9 +56,12 @@ class Index:
     def keywords(self, group: int) -> list[str]:
         return [self.spelling(phrase) for phrase in self._ranked(group)[:_KEYWORDS]]
 
-    def names(self, group: int, examples: Sequence[str], is_scale: bool) -> list[tuple[float, str]]:
+    def names(
+        self, group: int, examples: Sequence[str], is_for: Sequence[bool] | None
+    ) -> list[tuple[float, str]]:
         """Candidates, the best first. A phrase scores its F1."""
         nouns = [phrase for phrase in self._ranked(group)[:60] if self._is_noun(phrase)]
+        nouns = [phrase for phrase in nouns if not self._is_tilted(group, phrase, is_for)]
         nouns = [phrase for phrase in nouns if not self._is_part(group, phrase, nouns)][:8]
         found = [(self._f1(group, phrase), self.spelling(phrase)) for phrase in nouns]
         found += [
@@ -64,7 +69,7 @@ class Index:
             for pair in itertools.combinations(nouns, 2)
             if not {word[:4] for word in pair[0]} & {word[:4] for word in pair[1]}
         ]
-        most, shorten = (_ONE_SIDED, as_short_name) if is_scale else (math.inf, as_name)
+        most, shorten = (math.inf, as_name) if is_for is None else (_ONE_SIDED, as_short_name)
         typical = [(self._typicality(group, name), name) for name in map(shorten, examples) if name]
         typical.sort(key=lambda candidate: -candidate[0])
         found += [(min(_EXAMPLE_WORTH * share, most), name) for share, name in typical]
@@ -101,6 +106,13 @@ class Index:
         longer = (other for other in others if set(phrase) < set(other))
         return any(2 * len(rows[other]) > len(rows[phrase]) for other in longer)
 
+    def _is_tilted(self, group: int, phrase: Phrase, is_for: Sequence[bool] | None) -> bool:
+        """As "disappointment" is, which cannot name a topic that also holds praise."""
+        if is_for is None:
+            return False
+        own = statistics.fmean(is_for[row] for row in self._rows[group][phrase])
+        return abs(own - statistics.fmean(is_for)) > _MOST_TILT
+
     def _is_noun(self, phrase: Phrase) -> bool:
         uses = self._uses[phrase]
         _, are_nouns, are_asides = zip(*uses, strict=True)
@@ -108,15 +120,21 @@ class Index:
 
 
 def name_topics(
-    topics: Sequence[Topic], clauses: Sequence[Sequence[str]], language: str, are_scales: bool
+    topics: Sequence[Topic],
+    clauses: Sequence[Sequence[str]],
+    language: str,
+    are_for: Sequence[Sequence[bool]] | None,
 ) -> list[str]:
-    """Names the unnamed. Where two want the same name, the one that it fits better has it."""
+    """Names the unnamed. Where two want the same name, the one that it fits better has it.
+
+    On a scale, `are_for` has the side of each clause.
+    """
     names = {at: topic.name for at, topic in enumerate(topics) if topic.name}
     if len(names) == len(topics):
         return list(names.values())
     index, taken = Index(clauses, language), {name.casefold() for name in names.values()}
     candidates = {
-        at: index.names(at, topic.examples, are_scales)
+        at: index.names(at, topic.examples, are_for[at] if are_for else None)
         for at, topic in enumerate(topics)
         if not topic.name
     }

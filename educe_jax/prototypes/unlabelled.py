@@ -33,7 +33,8 @@ def discover(texts: list[str], settings: Settings) -> tuple[Definitions, dict[st
     nearest = np.where(clauses.ids, (vectors @ view @ unit(centres @ view).T).argmax(1), -1)
     members = [np.flatnonzero(nearest == topic) for topic in range(len(topics))]
     groups = [[clauses.texts[row] for row in clauses.ids[own][:1_000]] for own in members]
-    titles = names.name_topics(topics, groups, reader.languages[0], are_scales=True)
+    are_for = [(vectors[own[:1_000]] @ tone > 0).tolist() for own in members]
+    titles = names.name_topics(topics, groups, reader.languages[0], are_for)
     counts = {
         title: len(set(clauses.text_of_word()[own]))
         for title, own in zip(titles, members, strict=True)

@@ -119,5 +119,14 @@ def test_a_name_is_the_whole_noun_phrase_and_no_two_are_the_same():
     wine = [f"The wine list was {word}." for word in ("great", "long", "dull", "great")]
     staff = [f"Our waiter was {word}." for word in ("great", "rude", "slow")]
     groups = [wine, staff, staff[:1], []]
-    found = names.name_topics([Topic("", own) for own in groups], groups, "en", are_scales=True)
+    are_for = [["great" in text for text in own] for own in groups]
+    found = names.name_topics([Topic("", own) for own in groups], groups, "en", are_for)
     assert found == ["Wine list", "Waiter", "Our waiter was great", "Topic 4"]
+
+
+def test_a_word_of_one_side_does_not_name_a_topic_of_both():
+    blame = ["What a disappointment.", "Such a disappointment.", "The visit was a disappointment."]
+    praise = ["The visit was great.", "We loved it.", "So good."]
+    topics, groups = [Topic("", ())], [blame + praise]
+    assert names.name_topics(topics, groups, "en", None) == ["Disappointment"]
+    assert names.name_topics(topics, groups, "en", [[False] * 3 + [True] * 3]) == ["Visit"]
