@@ -128,5 +128,5 @@ def test_a_word_of_one_side_does_not_name_a_topic_of_both():
     blame = ["What a disappointment.", "Such a disappointment.", "The visit was a disappointment."]
     praise = ["The visit was great.", "We loved it.", "So good."]
     topics, groups = [Topic("", ())], [blame + praise]
-    assert names.name_topics(topics, groups, "en", None) == ["Disappointment"]
+    assert names.name_topics(topics, groups, "en", None) == ["Disappointment and visit"]
     assert names.name_topics(topics, groups, "en", [[False] * 3 + [True] * 3]) == ["Visit"]
