@@ -1,6 +1,9 @@
 """The few small words by which clauses are cut and noun phrases found, for each language."""
 
+import functools
 from typing import NamedTuple
+
+import regex
 
 
 class Grammar(NamedTuple):
@@ -117,3 +120,20 @@ SMALL_WORDS = {
     "pt": "com|de|em|mais|me|muito|n[oa]s?|não|ou|para|por|que|se",
     "nl": "aan|bij|dat|die|erg|heel|in|met|naar|niet|nog|of|om|ook|op|te|van|voor",
 }
+
+# Small words that carry a leaning all the same.
+_TELLING = (
+    r"no|not|never|none|nothing|without|too|cannot|\w+n['’]t|loved?|liked|enjoyed"
+    "|nicht|sin|pas|non|não|niet"
+)
+
+
+@functools.cache
+def small_words(language: str) -> regex.Pattern:
+    """Matches every word of this file."""
+    listed = [SMALL_WORDS.get(language, ""), *GRAMMARS.get(language, Grammar(""))]
+    return regex.compile("|".join(listed), regex.I)
+
+
+def is_filler(word: str, language: str) -> bool:
+    return bool(small_words(language).fullmatch(word)) and not regex.fullmatch(_TELLING, word)

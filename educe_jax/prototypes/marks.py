@@ -1,12 +1,14 @@
 """Marks the few words of a clause whose terms add most to its leaning.
 
-What the sentence encoder makes of the whole clause is not divided among its words.
+What the sentence encoder makes of the whole clause is not divided among its words. A filler
+such as "the" is never marked, and a word that weighs far less is not marked in its place.
 """
 
 import numpy as np
 from jaxtyping import Float
 
 from educe_jax.features.reader import Place
+from educe_jax.prototypes.grammar import is_filler
 from educe_jax.prototypes.reader import ClauseReader
 from educe_jax.prototypes.terms import terms_by_word
 
@@ -27,8 +29,9 @@ def marked_words(
                 sharing = [at - 1, at] if " " in term else [at]
                 weights[sharing] += pushes[column] * vocabulary.idf[column] / len(sharing)
     weights = weights[:-1] * [word[0].isalnum() or word[0] >= "\u2600" for word in words]
-    heaviest = np.argsort(-weights, kind="stable")[: min(_MOST_WORDS, len(words) // 3 + 1)]
     least, spans = _LEAST_SHARE * weights.max(initial=0), reader.tokenizer.spans(excerpt)
+    weights *= [not is_filler(word, reader.languages[0]) for word in words]
+    heaviest = np.argsort(-weights, kind="stable")[: min(_MOST_WORDS, len(words) // 3 + 1)]
     return [
         {
             "excerpt": excerpt[start:end],

@@ -14,7 +14,7 @@ import regex
 
 from educe_jax.config.definitions import Topic
 from educe_jax.features.tokens import UNSPACED
-from educe_jax.prototypes.grammar import GRAMMARS, SMALL_WORDS, Grammar
+from educe_jax.prototypes.grammar import GRAMMARS, Grammar, small_words
 
 _MOST_WORDS, _MOST_CHARACTERS = 10, 60  # Of an example that serves as a name.
 _EXAMPLE_WORTH = 1.6  # An example scores this times the share of clauses that hold its words,
@@ -45,7 +45,7 @@ class Index:
         self._uses: dict[Phrase, list[_Use]] = collections.defaultdict(list)
         grammar = GRAMMARS.get(language, Grammar(""))
         self._link = f" {grammar.links} " if grammar.links else ", "
-        small = regex.compile("|".join([SMALL_WORDS.get(language, ""), *grammar]), regex.I)
+        small = small_words(language)
         article = regex.compile(grammar.articles or ".*", regex.I)
         for rows, group in zip(self._rows, groups, strict=True):
             for row, text in enumerate(group):

@@ -11,7 +11,7 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import payload, samples, templating, thumbnails, verdict
+from educe_jax.report import legend, payload, samples, templating, thumbnails, topics, verdict
 
 _EXCERPTS, _PATCHES_IN_ALL = 4, 200
 
@@ -33,11 +33,15 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
         items=items,
         exhibits=_exhibits(assessment),
         full_bar=_full_bar(breakdown),
+        legend=legend.entries(predictor),
+        scale=legend.scale(predictor),
+        topics=topics.commonest_first(assessment),
+        misfits=topics.misfits(assessment),
     )
 
 
 def render_served(predictor: Predictor) -> str:
-    return _fill("served.html", "served.js", predictor, {})
+    return _fill("served.html", "served.js", predictor, {}, examples=samples.to_try(predictor))
 
 
 def render_review(predictor: Predictor, run: str) -> str:
@@ -46,7 +50,7 @@ def render_review(predictor: Predictor, run: str) -> str:
 
 def _fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
     model = payload.model(predictor)
-    code = templating.fill("explaining.js") + templating.fill(script)
+    code = "".join(map(templating.fill, ("explaining.js", "reasons.js", script)))
     return templating.fill(
         template,
         predictor=predictor,
@@ -61,12 +65,14 @@ def _fill(template: str, script: str, predictor: Predictor, data: dict, **values
 
 
 def _exhibits(assessment: Assessment) -> list[list[str]]:
-    """For each concept, its typical excerpts, or pictures of its regions."""
+    """For each concept, some of its excerpts, or pictures of its regions."""
     reader, found = assessment.predictor.reader, assessment.decision.concepts
     if found is None:
         return []
     if not isinstance(reader, PhotoReader):
-        return samples.concept_excerpts(assessment, _EXCERPTS)
+        # Beside a topic's examples, typical clauses would only repeat them.
+        has_examples = assessment.decision.reasons is not None
+        return samples.concept_excerpts(assessment, _EXCERPTS, typical=not has_examples)
     paths, opened = assessment.examples.inputs, functools.cache(thumbnails.reduced)
     count = min(max(_PATCHES_IN_ALL // found.present.shape[1], 1), 6)
     return [
@@ -79,8 +85,10 @@ def _exhibits(assessment: Assessment) -> list[list[str]]:
 
 
 def _full_bar(breakdown: Breakdown) -> float:
-    """The effect that fills a bar: certainty, or for values the largest effect there is."""
+    """The effect that fills a bar: certainty, or on a scale the largest effect there is."""
     predictor = breakdown.assessment.predictor
+    if scale := legend.scale(predictor):
+        return float(np.abs(breakdown.effects @ scale.values).max()) or 1.0
     if predictor.task.has_labels or not predictor.has_concepts:
         return 1.0
     return float(np.abs(breakdown.effects).max()) or 1.0

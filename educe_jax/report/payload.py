@@ -12,12 +12,13 @@ from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction import explanations
 from educe_jax.prediction.explanations import Record
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import samples, thumbnails
+from educe_jax.report import legend, samples, thumbnails
 
 MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.
 _SHARE_FOR_MISTAKES = 0.75
 _ROWS_AT_ONCE = 128
+_FLAGS = ("truncated", "unfamiliar", "no_evidence", "needs_review")
 # What would end the element, and what `printable` would spell out in a way that JSON lacks.
 _UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -25,7 +26,7 @@ Item = dict[str, Any]
 
 
 def model(predictor: Predictor) -> dict[str, Any]:
-    task, notes = predictor.task, predictor.notes
+    task, scale = predictor.task, legend.scale(predictor)
     link = (
         "softmax" if task.is_exclusive else "sigmoid" if task.has_labels or task.is_bounded else ""
     )
@@ -35,10 +36,8 @@ def model(predictor: Predictor) -> dict[str, Any]:
         "hasLabels": task.has_labels,
         "thresholds": predictor.thresholds.tolist(),
         "noun": "photo" if predictor.settings.reads_photos else "text",
-        "concepts": [
-            {"name": name, "leaning": note.get("leaning")}
-            for name, note in zip(predictor.concept_names, notes, strict=True)
-        ],
+        "concepts": [entry._asdict() for entry in legend.entries(predictor)],
+        "scale": scale and {"values": scale.values.tolist(), "ends": scale.ends},
     }
     if not predictor.has_concepts:
         return described
@@ -79,7 +78,7 @@ def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:
             item = _photo(text) if predictor.settings.reads_photos else _text(text)
             item |= _answer(breakdown, row) | {"found": _found(record)} | _amounts(record)
             flags = {"wrong": int(breakdown.mistakes[row]), "suspect": rank.get(row)}
-            flags |= {key: int(record.get(key, 0)) for key in ("truncated", "unfamiliar")}
+            flags |= {key: int(record.get(key, 0)) for key in _FLAGS}
             yield row, item | {key: value for key, value in flags.items() if value}
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction.explanations import Record
-from educe_jax.report import highlights, samples, verdict, wording
+from educe_jax.report import highlights, legend, samples, verdict, wording
 from educe_jax.report.escaping import printable
 
 _TOP_CONCEPTS, _SHOWN_CHANGES = 12, 5
@@ -161,17 +161,25 @@ def _print_concepts(console: Console, breakdown: Breakdown) -> None:
     title = f"The {_TOP_CONCEPTS} most important of {len(ranked)} concepts"
     title = title if len(ranked) > _TOP_CONCEPTS else "Concepts, the most important first"
     console.print(_text(f"\n{title}:", "bold"))
-    indent = len(str(len(predictor.concept_names) - 1)) + 1
+    indent = len(f"#{len(predictor.concept_names) - 1} ")
     for concept in ranked[:_TOP_CONCEPTS]:
-        ((label, size),) = breakdown.main_effects(concept, 1)
-        effect = f"{predictor.labels[label]} {wording.effect(size, predictor.task.has_labels)}"
         frequency = wording.percent(assessment.metrics["concepts"][concept]["frequency"])
-        number = _text(f"\n{concept:>{indent - 1}} ", _style(concept))
+        number = _text("\n" + f"#{concept} ".rjust(indent), _style(concept))
         console.print(number + _text(predictor.concept_names[concept], "bold"))
-        console.print(_text(f"{' ' * indent}Found in {frequency}. Effect: {effect}."))
+        console.print(
+            _text(f"{' ' * indent}Found in {frequency}. Effect: {_effect(breakdown, concept)}.")
+        )
         for excerpt in excerpts[concept]:
             shown = _shortened(excerpt, max(console.width - indent - 2, 40))
             console.print(_text(f"{' ' * indent}“{shown}”", "dim"))
+
+
+def _effect(breakdown: Breakdown, concept: int) -> str:
+    predictor = breakdown.assessment.predictor
+    if scale := legend.scale(predictor):
+        return f"{wording.effect(breakdown.effects[concept] @ scale.values, False)} on the rating"
+    ((label, size),) = breakdown.main_effects(concept, 1)
+    return f"{wording.effect(size, predictor.task.has_labels)} for “{predictor.labels[label]}”"
 
 
 def _shortened(text: str, most: int = 90) -> str:
@@ -190,21 +198,21 @@ def _print_record(pieces: list[highlights.Piece], record: Record) -> None:
 
 
 def _highlighted(pieces: list[highlights.Piece]) -> Text:
-    """Brackets carry the concept's id, as in `[3: an excerpt :3]`, so overlaps need no colour."""
+    """Brackets carry the concept's id, as in `[#3 an excerpt #3]`, so overlaps need no colour."""
     text = Text()
     for piece in pieces:
         for concept in piece.opens:
-            text.append("[" if concept is None else f"[{concept}: ", _style(concept))
+            text.append("[" if concept is None else f"[#{concept} ", _style(concept))
         style = f"underline {highlights.colour(piece.inside[-1])}" if piece.inside else ""
         text.append(_text(piece.text, f"bold {style}" if piece.is_marked else style))
         for concept in reversed(piece.closes):
-            text.append("]" if concept is None else f" :{concept}]", _style(concept))
+            text.append("]" if concept is None else f" #{concept}]", _style(concept))
     return text
 
 
 def _contribution_table(record: Record) -> Table:
     labels = wording.labels_at_stake(record)
-    table = _table("Concept", "Evidence", *labels)
+    table = _table("Concept", "Evidence", *(f"Adds to “{label}”" for label in labels))
 
     def figures(by_label: dict[str, float]) -> list[str]:
         return [wording.signed(by_label[label]) for label in labels]
@@ -213,7 +221,7 @@ def _contribution_table(record: Record) -> Table:
         evidence = _text(wording.evidence(concept, record))
         name = _concept(concept["id"], concept["name"])
         if "leaning" in concept and not concept["name"].endswith(f"({concept['leaning']})"):
-            name.append(_text(f"\nleans towards {concept['leaning']}", "dim"))
+            name.append(_text(f"\nspeaks for “{concept['leaning']}”", "dim"))
         if words := ", ".join(word["excerpt"] for word in concept.get("marked", ())):
             evidence.append(_text(f"\nmost of all: {words}", "dim"))
         table.add_row(name, evidence, *figures(concept["contribution"]))
@@ -230,7 +238,7 @@ def _table(*headers: str) -> Table:
 
 
 def _concept(concept: int, name: str) -> Text:
-    return Text.assemble((str(concept), _style(concept)), " ", _text(name))
+    return Text.assemble((f"#{concept}", _style(concept)), " ", _text(name))
 
 
 def _style(concept: int | None) -> str:

@@ -2,8 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from educe_jax.evaluation import reliability
 from educe_jax.evaluation.breakdown import Breakdown
+from educe_jax.report import legend
 from educe_jax.report.wording import number, percent
 from educe_jax.tasks import Task
 
@@ -41,7 +44,7 @@ def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
         judgement,
         _headline(breakdown, "" if "on_given_rows" in metrics else " it has not seen"),
         f"Measured on {scores['examples']:,} {noun}s. On more {noun}s like them, {what} is "
-        f"likely to lie between {low} and {high}.",
+        f"likely to lie between {low} and {high}.{_near_misses(breakdown)}",
         _comparison(task, scores, baselines),
         _weaknesses(breakdown),
         _next_steps(breakdown, tone),
@@ -105,6 +108,16 @@ def _headline(breakdown: Breakdown, unseen: str) -> str:
     )
 
 
+def _near_misses(breakdown: Breakdown) -> str:
+    predictor = breakdown.assessment.predictor
+    if not (scale := legend.scale(predictor)):
+        return ""
+    steps, targets = np.argsort(scale.order), breakdown.assessment.examples.targets
+    is_near = np.abs(breakdown.predicted @ steps - targets @ steps) <= 1
+    one, other = (predictor.labels[label] for label in scale.order[-2:])
+    return f" It is within one step, such as “{one}” for “{other}”, on {percent(is_near.mean())}."
+
+
 def _comparison(task: Task, scores: dict[str, Any], baselines: dict[str, Any]) -> list[str]:
     def result(own: dict[str, float]) -> str:
         verb = "is right on" if task.is_exclusive else "scores" if task.has_labels else "is off by"
@@ -162,7 +175,7 @@ def _next_steps(breakdown: Breakdown, tone: str) -> list[str]:
     if tone == "bad" or scores["examples"] < _FEW_EXAMPLES:
         said.append(f"Label more {noun}s, to train on and to test with.")
     if predictor.has_concepts:
-        said.append("Read the concepts, and drop any that is no fair reason for an answer.")
+        said.append("Read the concepts, and correct or drop any that is no fair reason.")
     if not predictor.kind.is_local and not predictor.settings.reads_photos:
         said.append("For concepts that are easier to read, train with --model=prototypes.")
     if suspects := len(breakdown.suspects):

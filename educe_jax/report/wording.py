@@ -77,7 +77,7 @@ def signed(value: float) -> str:
 
 
 def effect(value: float, is_chance: bool) -> str:
-    size = f"{100 * abs(value):.0f} points" if is_chance else number(abs(value), 3)
+    size = f"{100 * abs(value):.0f} points" if is_chance else number(abs(value), 2)
     return ("−" if value < 0 else "+") + size
 
 
@@ -98,8 +98,8 @@ def flags(settings: Settings) -> list[str]:
     return [f"--{k}={v}" for k, v in values.items() if k not in ignored and v not in (None, "")]
 
 
-def numbered(names: Sequence[str]) -> list[tuple[int, str]]:
-    return list(enumerate(names))
+def numbered(names: Sequence[str], order: Sequence[int] | None = None) -> list[tuple[int, str]]:
+    return [(at, names[at]) for at in order or range(len(names))]
 
 
 def prediction(value: str | list[str] | dict[str, float]) -> str:
@@ -153,7 +153,7 @@ def notes(record: Record) -> list[str]:
         said.append(f"What if: forced concept {', '.join(states)}.")
     if record.get("flips"):
         names = (record["concepts"][concept]["name"] for concept in record["flips"])
-        steps = (f"{step} (“{name}”)" for step, name in zip(switches(record), names, strict=True))
+        steps = (f"#{step} (“{name}”)" for step, name in zip(switches(record), names, strict=True))
         said.append(f"To change the prediction, switch concept {', '.join(steps)}.")
     elif "flips" in record:
         said.append("No switching of concepts would change the prediction.")

@@ -1,11 +1,14 @@
 """Models set by hand, whose every decision a test can work out for itself."""
 
 import dataclasses
+import tempfile
 import types
 
 import numpy as np
 import pytest
+import yaml
 
+from educe_jax import EduceClassifier
 from educe_jax.config.settings import Settings
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, Examples
@@ -35,8 +38,9 @@ class CuePredictor(Predictor):
                 stop[row] = np.minimum(start[row] + width, length)
             for concept in np.flatnonzero(present[row]):
                 selected[offset + start[row, concept] : offset + stop[row, concept]] = True
-        parts = self.logits(present), selected, Concepts(present, start, stop, present)
-        return Decision(*parts[: {"educe": 3, "rationale": 2, "baseline": 1}[self.settings.model]])
+        found = Concepts(present, start, stop, present)
+        parts = self.logits(present), selected, found, None, present.astype(float)
+        return Decision(*parts[: {"educe": 5, "rationale": 2, "baseline": 1}[self.settings.model]])
 
 
 class ColourBackbone:
@@ -122,6 +126,32 @@ def crowd(rows=400, words=12, labels=77, concepts=83):
     names = [f"card_payment_not_recognised_{label}" for label in range(labels)]
     predictor = cue_predictor(cues, names, weights)
     return assess(predictor, list(map(" ".join, texts)), np.eye(labels, dtype=np.uint8)[truth])
+
+
+@pytest.fixture(scope="session")
+def stars():
+    """A real prototype model, assessed on made-up reviews whose labels sort out of order."""
+    remarks = {
+        "Food": ("The food was {}.", "The pasta tasted {}."),
+        "Service": ("The service was {}.", "Our waiter was {}."),
+    }
+    tones = [("awful", "terrible", "bad", "poor"), ("great", "lovely", "superb", "excellent")]
+    rng, texts, labels = np.random.default_rng(0), [], []
+    for _ in range(200):
+        sides = rng.integers(2, size=2)
+        said = zip(remarks.values(), sides, strict=True)
+        texts.append(" ".join(rng.choice(f).format(rng.choice(tones[side])) for f, side in said))
+        labels.append(("8", "9", "10")[sides.sum()])
+    topics = [
+        {"name": name, "examples": [form.format(tone[0]) for form in forms for tone in tones]}
+        for name, forms in remarks.items()
+    ]
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        yaml.safe_dump({"discover": False, "topics": topics}, file)
+        file.flush()
+        model = EduceClassifier(model="prototypes", concept_file=file.name).fit(texts, labels)
+    labels[:4] = ["8", "10", "8", "10"]
+    return assess(model._fitted, texts, model._examples(texts, labels).targets)
 
 
 @pytest.fixture(scope="session")

@@ -15,9 +15,19 @@ HOSTILE = (
 POLICY = r'<meta http-equiv="Content-Security-Policy"[^>]*>'
 TEXTS = """() => [...document.querySelectorAll('.item .text')].map((text) => {
   const copy = text.cloneNode(true);
-  copy.querySelectorAll('.id').forEach((badge) => badge.remove());
+  copy.querySelectorAll('.id, .caption').forEach((badge) => badge.remove());
   return copy.textContent;
 }).sort()"""
+FOCUS_SHOWS = """() => {
+  const at = document.activeElement, box = at.getBoundingClientRect();
+  return at !== document.body && getComputedStyle(at).outlineStyle !== 'none'
+    && box.bottom > document.querySelector('nav').getBoundingClientRect().bottom
+    && box.top < innerHeight;
+}"""
+CLIPPED = """() => [...document.querySelectorAll('body :not(svg *, select, option)')]
+  .filter((one) => one.getBoundingClientRect().right > innerWidth
+    || (getComputedStyle(one).overflowX !== 'visible' && one.scrollWidth > one.clientWidth + 1))
+  .map((one) => one.outerHTML.slice(0, 80))"""
 
 
 @pytest.fixture
@@ -70,19 +80,112 @@ def test_filters_work_live_in_the_address_and_keep_markup_as_text(build, show):
     assert not tab.evaluate("'injected' in window")
 
 
-def test_switching_concepts_by_keyboard_changes_the_answer(build, show):
-    tab = show(page.render(*build.news()), "#q=today")
-    assert tab.inner_text(".answer") == "The model says money (71%)"  # e^3 / (e^2 + e^3 + 1)
-    tab.focus(".switches input >> nth=1")
-    tab.keyboard.press("Space")
+def test_switching_concepts_by_keyboard_changes_the_answer_and_its_tag(build, show):
+    tab = show(page.render(*build.news()), "#q=today")  # "the bank goal today" is about sport.
+    original = "The model says money (71%)", "✗ Wrong"  # e^3 / (e^2 + e^3 + 1)
+
+    def says():
+        return tab.inner_text(".answer"), tab.inner_text(".outcome")
+
+    def press(*keys):
+        for key in keys:
+            tab.keyboard.press(key)
+            assert tab.evaluate(FOCUS_SHOWS)
+
+    assert says() == original
+    tab.focus(".reasons input >> nth=0")
+    press("Space")
     sport = math.exp(2) / (math.exp(2) + math.exp(-1) + 1)
-    assert tab.inner_text(".answer") == f"It would say sport ({sport:.0%})"
-    tab.focus(".switches input >> nth=0")
-    for key in ("Space", "Tab", "Tab", "End", "Tab", "Enter"):
-        tab.keyboard.press(key)
-    assert tab.inner_text(".answer") == f"It would say arts ({math.e / (math.e + 2):.0%})"
-    tab.click("text=Undo")
-    assert tab.inner_text(".answer") == "The model says money (71%)"
+    assert says() == (f"It would say sport ({sport:.0%})", "✓ Would be right")
+    press("Tab", "Space", "Tab", "Tab", "Enter")
+    assert "First choose a concept" in tab.inner_text(".item [role=status]")
+    press("Shift+Tab", "End", "Tab", "Enter")
+    assert says() == (f"It would say arts ({math.e / (math.e + 2):.0%})", "✗ Would be wrong")
+    press("Shift+Tab", "End", "Tab", "Enter")
+    assert "already" in tab.inner_text(".item [role=status]")
+    press("Tab", "Enter")  # Undo.
+    assert says() == original and tab.locator(".reasons input:checked").count() == 2
+
+
+def test_a_changed_value_keeps_its_tag_marked_as_the_original(build, show):
+    tab = show(page.render(*build.news("regression")), "#q=today")
+    assert tab.locator(".reasons tr").all_inner_texts()[1:] == [
+        "Without any reason\t0\t0\t0",
+        "#1 bank\n\t+0\t+4\t+0",
+        "#0 goal\n\t+2\t−1\t+0",
+        "With these reasons\t2\t3\t0",
+    ]
+    tab.click(".reasons input >> nth=0")
+    assert tab.inner_text(".outcome") == "Originally: ✗ Large error"
+
+
+def test_the_reasons_add_up_to_the_answer(build, show):
+    tab = show(page.render(*build.news()), "#q=today")
+    # Money's chance along the way from no reason to both, and its slope in each one's direction.
+    way, weights = np.linspace(0, 1, 10_001)[:, None], np.array([[0, 4, 0], [2, -1, 0]])
+    odds = np.exp(way * weights.sum(0))
+    chances = odds / odds.sum(1, keepdims=True)
+    bank, goal = 100 * (chances[:, 1:2] * (weights[:, 1] - chances @ weights.T)).mean(0)
+    cells = tab.locator(".reasons td").all_inner_texts()
+    assert cells == ["33%", f"+{bank:.0f} points", f"−{-goal:.0f} points", "71%"]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("don’t", [0, 1]),
+        ("don't", [0, 1]),
+        ("“late goal”", [1]),
+        ("'late'", [0, 1]),
+        ("refun", [2]),
+        ("refun*", [2]),
+        ("e-mail", [2]),
+        ("cafe", [2]),
+        ("Scoring", [0, 1]),
+        ('"goal late"', []),
+    ],
+)
+def test_search_finds_what_a_person_expects(build, show, query, rows):
+    texts = ["don't be late for a goal", "I don’t want a late\ngoal", "re\xadfund e‑mail, Café"]
+    predictor = build.predictor(["goal"], ["a", "b"], [[1, 0]], names=["Scoring"])
+    tab = show(page.render(*build.assess(predictor, texts, np.uint8([[1, 0]] * 3))))
+    tab.fill("[name=q]", query)
+    assert tab.evaluate(TEXTS) == sorted(texts[row] for row in rows)
+
+
+def test_back_returns_to_the_view_before_and_the_focus_stays(build, show):
+    tab = show(page.render(*build.news()))
+    tab.select_option("[name=concept]", "1")
+    tab.focus("[name=q]")
+    tab.keyboard.type("england")
+    for count in (1, 3, 8):
+        tab.wait_for_selector(f"text={count} of 8 texts match")
+        assert tab.evaluate("document.activeElement.name") == "q"
+        if count < 8:
+            tab.go_back()
+
+
+def test_a_button_that_goes_away_hands_the_focus_on(build, show):
+    tab = show(page.render(*build.crowd(rows=30, words=400, labels=3, concepts=20)))
+    for button in ("#all-concepts", "#more", ".unfold >> nth=0"):
+        tab.focus(button)
+        tab.keyboard.press("Enter")
+        assert tab.evaluate(FOCUS_SHOWS)
+
+
+def test_a_report_on_stars_leads_with_topics_whose_bars_open_their_clauses(stars, show):
+    tab = show(page.render(*stars), viewport={"width": 360, "height": 700})
+    assert tab.evaluate(CLIPPED) == []
+    assert not [text for text in tab.locator(".id, .caption").all_inner_texts() if text.isdigit()]
+    food = tab.locator(".topics li", has_text="Food")
+    food.locator(".mentions a").last.click()
+    tab.wait_for_url("**#concept=*")
+    assert set(tab.locator(".caption:not(.aside)").all_inner_texts()) == {"Food (against)"}
+    start, *shares, total = (
+        float(cell.replace("−", "-"))
+        for cell in tab.locator(".item").first.locator("td").all_inner_texts()
+    )
+    assert start + sum(shares) == pytest.approx(total, abs=0.03) and min(shares) < 0
 
 
 @pytest.mark.parametrize(
@@ -100,7 +203,7 @@ def test_every_kind_fits_a_phone_in_the_dark_and_prints_whole(build, show, kind,
     phone = {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"}
     tab = show(page.render(*assessed), **phone)
     tab.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert tab.evaluate("document.documentElement.scrollWidth") == 360
+    assert tab.evaluate(CLIPPED) == []
     assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(18, 20, 25)"
     assert tab.locator(".item").count() == min(len(assessed[0].examples), 20)
     assert (tab.locator(".item mark").count() > 0) == (kind != "baseline")

@@ -11,7 +11,7 @@ from PIL import Image
 
 from educe_jax.data import photos
 from educe_jax.prediction import explanations
-from educe_jax.report import notebook, page, payload
+from educe_jax.report import notebook, page, payload, topics
 from tests.photo_fixtures import SHAPES
 
 
@@ -49,17 +49,52 @@ def test_tables_hold_the_counts_of_the_eight_texts(news):
         "money sport see 1",
         "arts sport see 1",
     ]
-    assert rows(markup, "patterns")[0] == "0 goal sport 4 25.0%"
+    assert rows(markup, "patterns")[0] == "#0 goal sport 4 25.0%"
 
 
 def test_concepts_come_by_importance_with_effects_in_points(news, build):
     markup = page.render(*news)
     assert re.findall(r'id="concept-(\d)"', markup) == ["0", "1", "2"]
     card = words(part(markup, "concept-1", "</article>"))
-    assert card.startswith("1 bank In 37.5% of texts money +64 points") and "bank shut" in card
+    assert (
+        card.startswith("#1 bank In 37.5% of texts Chance of money +64 points")
+        and "bank shut" in card
+    )
     assert "In none of these texts" in words(part(markup, "concept-2", "</article>"))
     assert "explains little" in page.render(*build.news(suffix=" zebra"))
     assert "logit" not in words(markup.split('id="research"')[0].split("</head>")[1])
+
+
+def test_ordered_labels_come_in_order_with_the_share_within_one_step(stars):
+    (assessment, _), markup = stars, page.render(*stars)
+    assert [row.split()[0] for row in rows(markup, "label-scores")] == ["8", "9", "10"]
+    values = np.array(assessment.predictor.labels, int)
+    said, truth = values[assessment.decision.logits.argmax(1)], assessment.examples.targets @ values
+    assert f"such as “9” for “10”, on {np.mean(abs(said - truth) <= 1):.1%}." in markup
+
+
+def test_a_topics_bar_holds_its_share_of_texts_and_of_each_leaning(stars):
+    predictor, texts = stars[0].predictor, stars[0].examples.inputs
+    found = [
+        {concept["name"] for concept in record["concepts"] if concept["present"]}
+        for record in explanations.explain(predictor, texts)
+    ]
+    pro, con = (sum(f"Food ({side})" in names for names in found) for side in ("for", "against"))
+    shares = f"{pro / (pro + con):.0%} for {con / (pro + con):.0%} against"
+    chart = words(part(page.render(*stars), "topic-chart", "</div>"))
+    assert f"Food {(pro + con) / len(texts):.0%} {shares}" in chart
+
+
+def test_a_concept_whose_clauses_are_unlike_its_examples_says_so(stars, build):
+    assessment, predictor = stars[0], stars[0].predictor
+    assert topics.misfits(assessment) == {}
+    notes = [predictor.notes[0] | {"examples": ["It might rain."]}, *predictor.notes[1:]]
+    odd = dataclasses.replace(predictor, concept_notes=tuple(notes))
+    markup = page.render(
+        *build.assess(odd, assessment.examples.inputs, assessment.examples.targets)
+    )
+    assert markup.count("A loose fit") == 1
+    assert "A loose fit. 100% of its clauses" in words(part(markup, "concept-0", "</article>"))
 
 
 def test_two_classes_have_one_signed_effect(build):
@@ -223,7 +258,7 @@ def test_a_notebook_fragment_nests_overlaps_and_escapes(news):
     predictor = dataclasses.replace(news[0].predictor, concept_names=("<i>x", "bank", "zebra"))
     text = "<script> bank goal now\x1b\ud800"
     fragment = notebook.explanation_html(text, explanations.explain(predictor, [text])[0])
-    assert re.search(r'<mark[^>]*"0"><mark[^>]*"1">goal</mark></mark><b[^>]*>1</b>', fragment)
+    assert re.search(r'<mark[^>]*"0"><mark[^>]*"1">goal</mark></mark><b[^>]*>#1</b>', fragment)
     assert "<script" not in fragment and "<i>" not in fragment
     assert r"\x1b\ud800" in fragment
     assert "total +3.00" in words(fragment)

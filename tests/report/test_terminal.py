@@ -20,7 +20,7 @@ def test_summary(build, printed):
     terminal.print_summary(*build.news(), "my runs/a", True)
     out = printed()
     # Money's chance with "bank" and without: e^4 / (e^4 + 2) - 1/3 twice, and 0.705 - 0.042 once.
-    assert "1 bank Found in 37.5%. Effect: money +64 points." in out
+    assert "#1 bank Found in 37.5%. Effect: +64 points for “money”." in out
     assert "Do not rely on it" in out and "right on 62.5% of texts it has not seen" in out
     assert "Always guessing the commonest label is right on 50.0%" in out
     assert "experiments.predict --model_dir='my runs/a/model'" in out
@@ -34,8 +34,8 @@ def test_on_80_columns_a_name_stays_whole_and_its_excerpt_takes_one_line(
     name = "United Airlines, Delta Air Lines, pilots union, bankruptcy"
     terminal.print_summary(*build.news(names=["a", name, "c"], suffix="s" * 99), "run", True)
     lines = capsys.readouterr().out.splitlines()
-    figures, excerpt = lines[lines.index(f"1 {name}") + 1 :][:2]
-    assert figures.startswith("  Found in") and re.fullmatch("  “.+”", excerpt)
+    figures, excerpt = lines[lines.index(f"#1 {name}") + 1 :][:2]
+    assert figures.startswith("   Found in") and re.fullmatch("   “.+”", excerpt)
 
 
 @pytest.mark.parametrize("model", ["educe", "rationale", "baseline"])
@@ -52,10 +52,10 @@ def test_overlaps_are_legible_without_colour(build, printed):
     text = "the bank goal today"
     terminal.print_explanation(text, explain(build.news()[0].predictor, [text])[0])
     assert printed() == (
-        "the [1: bank [0: goal :1] today :0] "
+        "the [#1 bank [#0 goal #1] today #0] "
         "Prediction: money (70.5%) "  # e^3 / (e^2 + e^3 + 1)
-        "Concept Evidence money 0 goal goal today -1.00 1 bank bank goal +4.00 "
-        "base +0.00 total +3.00 To change the prediction, switch concept 1 off (“bank”)."
+        "Concept Evidence Adds to “money” #0 goal goal today -1.00 #1 bank bank goal +4.00 "
+        "base +0.00 total +3.00 To change the prediction, switch concept #1 off (“bank”)."
     )
 
 
@@ -65,7 +65,7 @@ def test_notes(build, printed):
     assert re.search("No evidence.*Truncated.*No switching", printed())
     terminal.print_explanation("one", explain(predictor, ["one"], {0: True})[0])
     out = printed()
-    assert "(forced on) +1.00" in out and "forced concept 0 on" in out and "[0:" not in out
+    assert "(forced on) +1.00" in out and "forced concept 0 on" in out and "[#0" not in out
 
 
 def test_markup_and_control_codes_are_spelt_out(build, printed):
@@ -83,4 +83,6 @@ def test_patterns(build, printed):
     predictor = dataclasses.replace(assessment.predictor, concept_names=("a", "b", "c"))
     rows = corrections.pattern_table(predictor, assessment.encoded)
     terminal.print_patterns(rows, predictor.concept_names)
-    assert printed().endswith("0 a sport 4 1 b money 2 0 a sport; money 1 1 b (none) (no label) 1")
+    assert printed().endswith(
+        "#0 a sport 4 #1 b money 2 #0 a sport; money 1 #1 b (none) (no label) 1"
+    )

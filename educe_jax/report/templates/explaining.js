@@ -2,7 +2,6 @@
 // Draws one input with its answer and reasons. Users' strings only ever become text nodes.
 const data = JSON.parse(document.getElementById("data").textContent);
 const model = data.model;
-const COLOURS = {{ highlights.COLOURS|length }};
 const LONG_TEXT = 900, CONTEXT = 110;
 
 function make(tag, attributes, ...children) {
@@ -11,39 +10,29 @@ function make(tag, attributes, ...children) {
   return element;
 }
 const isolated = (text) => make("bdi", {}, text);
-const colour = (concept) => `c${(concept ?? 0) % COLOURS}`;
-const badge = (concept) => make("b", { className: `id ${colour(concept)}` }, concept);
+const quoted = (text) => make("q", {}, isolated(text));
+const colour = (concept) => `c${model.concepts[concept]?.colour ?? 0}`;
+const badge = (concept) => make("b", { className: `id ${colour(concept)}` }, `#${concept}`);
+const swatch = (concept) => make("i", { className: `swatch ${colour(concept)}` });
 const tag = (tone, text) => make("span", { className: `tag ${tone}` }, text);
 const percent = (share) => (share > 0.995 ? "over 99%" : share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
 const number = (value) => value.toLocaleString("en", Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+const points = (share) => `${Math.round(100 * share)} points`;
+const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
 const joined = (parts) => parts.flatMap((part, at) => (at ? ["; ", part] : [part]));
+const named = (concept) => [...(model.concepts[concept].topic ? [swatch(concept)] : [badge(concept), " "]), isolated(model.concepts[concept].title)];
 
-function effect(value) {
-  const size = model.hasLabels ? `${Math.round(100 * Math.abs(value))} points` : number(Math.abs(value));
-  return (value < 0 ? "−" : "+") + size;
-}
-
-function logitsOf(concepts, item) {
-  return model.base.map((base, label) => concepts.reduce((sum, c) => sum + (item.amounts?.[c] ?? 1) * model.weights[c][label], base));
-}
-
-function outputsOf(logits) {
-  if (model.link !== "softmax") return model.link ? logits.map((x) => 1 / (1 + Math.exp(-x))) : logits;
-  const top = Math.max(...logits), odds = logits.map((x) => Math.exp(x - top));
-  const total = odds.reduce((a, b) => a + b);
-  return odds.map((x) => x / total);
-}
-
-// Each predicted label with its probability, or each column with its value.
-function answerTo(concepts, item) {
-  const logits = logitsOf(concepts, item), all = outputsOf(logits).map((value, label) => [label, value]);
-  if (model.link === "softmax") return [all[logits.indexOf(Math.max(...logits))]];
-  return model.hasLabels ? all.filter(([label]) => logits[label] > model.thresholds[label]) : all;
+// What follows an excerpt in the text: a clause's topic and leaning, or else a concept's id.
+function caption(concept) {
+  const { topic, title } = model.concepts[concept];
+  const element = topic ? make("bdi", { className: `caption ${colour(concept)}` }, title) : badge(concept);
+  element.dataset.id = concept;
+  return element;
 }
 
 function spoken(said) {
   if (!said.length) return ["no label"];
-  return joined(said.map(([label, value]) => make("span", {}, isolated(model.labels[label]),
+  return joined(said.map(([label, value]) => make("span", {}, (model.hasLabels ? quoted : isolated)(model.labels[label]),
     model.hasLabels ? make("span", { className: "soft" }, ` (${percent(value)})`) : `: ${number(value)}`)));
 }
 
@@ -58,7 +47,8 @@ function highlighted(item) {
     const piece = (from, to) => characters.slice(from, to).join("");
     if (!over.length && characters.length > LONG_TEXT && right - left > 3 * CONTEXT) {
       const unfold = make("button", { type: "button", className: "unfold", ariaLabel: "Show the text left out" }, "…");
-      unfold.onclick = () => unfold.replaceWith(piece(left + CONTEXT, right - CONTEXT));
+      const rest = make("span", { tabIndex: -1 }, piece(left + CONTEXT, right - CONTEXT));
+      unfold.onclick = () => { unfold.replaceWith(rest); rest.focus(); };
       paragraph.append(piece(left, left + CONTEXT), unfold, piece(right - CONTEXT, right));
       return;
     }
@@ -68,7 +58,7 @@ function highlighted(item) {
       node = make("mark", { className: colour(concept) }, node);
       if (concept !== null) node.dataset.id = concept;
     }
-    paragraph.append(node, ...over.filter(([c, , end]) => c !== null && end === right).map(([c]) => badge(c)));
+    paragraph.append(node, ...over.filter(([c, , end]) => c !== null && end === right).map(([c]) => caption(c)));
   });
   if (item.leftOut) paragraph.append(make("i", { className: "soft" }, ` [${item.leftOut.toLocaleString("en")} more characters]`));
   return paragraph;
@@ -86,81 +76,38 @@ function pictured(item) {
   return make("div", {}, picture, make("p", { className: "soft" }, isolated(item.text)));
 }
 
-// What a concept does here: to the answer if it moves that, and else to the label that it moves most.
-function effectHere(concept, on, said, item) {
-  const others = [...on].filter((c) => c !== concept);
-  const without = outputsOf(logitsOf(others, item));
-  const changes = outputsOf(logitsOf([...others, concept], item)).map((value, label) => value - without[label]);
-  const isExclusive = model.link === "softmax";
-  const among = isExclusive && on.has(concept) ? [said[0][0]] : [...changes.keys()];
-  const size = (label) => (isExclusive ? changes[label] : Math.abs(changes[label]));
-  const label = among.reduce((best, next) => (size(next) > size(best) ? next : best));
-  const note = model.hasLabels && Math.abs(changes[label]) < 0.005 && on.size > 1 ? "no further effect on " : `${effect(changes[label])} for `;
-  return [on.has(concept) ? note : `would give ${note}`, isolated(model.labels[label])];
+// An answer that should not be relied on comes second, after the cause.
+function lead(item) {
+  const doubt = (title, cause) => [make("b", { className: "tag large warn" }, title), ` ${cause} `, ...spoken(item.said), "."];
+  if (item.no_evidence) return doubt("No evidence", `Nothing in this ${model.noun} counts as a reason. The model's default is`);
+  if (item.unfamiliar) return doubt("Needs review", `This ${model.noun} is unlike any that the model learnt from. Its guess is`);
+  if (item.needs_review) return doubt("Needs review", "The model is not sure enough. Its guess is");
+  return ["The model says ", make("b", {}, spoken(item.said))];
 }
 
-function switches(item, card, answer) {
-  const found = [...new Set(item.found.map(([concept]) => concept))], on = new Set(found), effects = new Map();
-  const list = make("div", { className: "switches" });
-  const reset = make("button", { type: "button", hidden: true }, "Undo");
-  const adder = make("select", { ariaLabel: "Add a concept" }, make("option", { value: "" }, "What if it also had…"));
-
-  function update() {
-    const isChanged = on.size !== found.length || found.some((c) => !on.has(c));
-    const said = isChanged ? answerTo([...on], item) : item.said;
-    answer.replaceChildren(isChanged ? "It would say " : "The model says ", make("b", {}, spoken(said)));
-    card.classList.toggle("changed", isChanged);
-    reset.hidden = !isChanged;
-    effects.forEach((cell, concept) => cell.replaceChildren(...effectHere(concept, on, said, item)));
-    card.querySelectorAll("mark").forEach((mark) => mark.classList.toggle("off", !on.has(Number(mark.dataset.id))));
-  }
-
-  function add(concept) {
-    const { name, leaning } = model.concepts[concept], box = make("input", { type: "checkbox", checked: true });
-    box.onchange = () => { on[box.checked ? "add" : "delete"](concept); update(); };
-    effects.set(concept, make("span", { className: "here" }));
-    const leans = leaning && make("span", { className: "soft" }, " · leans towards ", isolated(leaning));
-    list.append(make("label", {}, box, make("span", {}, badge(concept), " ", isolated(name), leans), effects.get(concept)));
-    on.add(concept);
-  }
-
-  // Filled only when needed, since there may be hundreds of concepts for each input.
-  adder.onfocus = adder.onpointerdown = () => {
-    if (adder.length === 1) adder.append(...model.concepts.map(({ name }, c) => make("option", { value: c }, name)));
-  };
-  const button = make("button", { type: "button", hidden: true }, "Add");
-  adder.onchange = () => { button.hidden = !adder.value; };
-  button.onclick = () => {
-    if (!effects.has(Number(adder.value))) add(Number(adder.value));
-    adder.value = "";
-    button.hidden = true;
-    adder.focus();
-    update();
-  };
-  reset.onclick = () => {
-    const fresh = explained(item);
-    card.replaceWith(fresh);
-    fresh.querySelector("input, select").focus();
-  };
-  found.forEach(add);
-  if (!found.length) list.append(make("p", { className: "soft" }, "No concept was found, so this is the model's default answer."));
-  card.append(list, make("p", { className: "controls" }, adder, button, reset));
-  update();
+// `said` is the answer after switching concepts, if any were switched.
+function judged(item, said) {
+  if (!model.hasLabels) return tag(item.wrong ? "bad" : "good", `${said ? "Originally: " : ""}${item.wrong ? "✗ Large" : "✓ Small"} error`);
+  if (!said) return item.wrong ? tag("bad", "✗ Wrong") : tag("good", "✓ Right");
+  return said.map(([label]) => label).join() === item.truth.join() ? tag("good", "✓ Would be right") : tag("bad", "✗ Would be wrong");
 }
 
 function explained(item) {
-  const answer = make("span", { className: "answer", ariaLive: "polite" }, "The model says ", make("b", {}, spoken(item.said)));
-  const given = item.truth && (model.hasLabels ? item.truth.map((label) => isolated(model.labels[label])) : item.truth.map(number));
-  const [right, wrong] = model.hasLabels ? ["✓ Right", "✗ Wrong"] : ["✓ Small error", "✗ Large error"];
-  const card = make("article", { className: "card item" },
+  const answer = make("span", { className: "answer", ariaLive: "polite" }), outcome = make("span", { className: "outcome" });
+  const given = item.truth?.map((one) => (model.hasLabels ? quoted(model.labels[one]) : number(one)));
+  const card = make("article", { className: "card item", tabIndex: -1 },
     make("header", {}, answer, make("span", { className: "tags" },
-      given && make("span", { className: "soft" }, "Labelled ", given.length ? joined(given) : "with nothing"),
-      given && (item.wrong ? tag("bad", wrong) : tag("good", right)),
+      given && [make("span", { className: "soft" }, "Labelled ", given.length ? joined(given) : "with nothing"), outcome],
       item.suspect && tag("warn", "? The label may be wrong"),
-      item.needs_review && tag("warn", "! Needs review"),
-      item.unfamiliar && tag("warn", `! Unlike any training ${model.noun}`),
       item.truncated && tag("warn", "! Not read to the end"))),
     item.photo ? pictured(item) : highlighted(item));
-  if (model.weights) switches(item, card, answer);
+
+  function show(said) {
+    answer.replaceChildren(...(said ? ["It would say ", make("b", {}, spoken(said))] : lead(item)));
+    if (given) outcome.replaceChildren(judged(item, said));
+    card.classList.toggle("changed", Boolean(said));
+  }
+  if (model.weights) reasons(item, card, show);
+  else show(null);
   return card;
 }

@@ -3,13 +3,21 @@
 const PAGE = 20, FIRST_CONCEPTS = 10;
 const byId = (id) => document.getElementById(id);
 const form = byId("filters"), fields = [...form.elements].filter((field) => field.name);
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+// Case, accents, the shape of quotes and invisible characters make no difference to a search.
+const folded = (text) => text.replace(/[‘’ʼ´`]/g, "'").replace(/[“”„«»]/g, '"').normalize("NFKD")
+  .replace(/[\p{M}\p{Cf}]/gu, "").replace(/\p{Pd}/gu, "-").replace(/\s+/g, " ").toLowerCase();
 const searchable = data.items.map((item) => folded(item.text));
-let matching = [];
+const titles = model.concepts.map(({ title, topic }) => folded(`${title} ${topic ?? ""}`));
+let matching = [], lastEdited;
 
-function passes(item, at, wanted, words) {
+// Words, parts of words, and phrases in quotes.
+const termsOf = (query) => [...folded(query).matchAll(/"([^"]+)"|(\S+)/g)]
+  .map(([, phrase, word]) => phrase ?? word.replace(/^['"*]+|['"*]+$/g, "")).filter(Boolean);
+const holds = (text, terms) => terms.every((term) => text.includes(term));
+
+function passes(item, at, wanted, terms) {
   const [low, high] = (wanted.sure || "").split("-");
-  return words.every((word) => searchable[at].includes(word))
+  return (holds(searchable[at], terms) || item.found.some(([c]) => c !== null && holds(titles[c], terms)))
     && { "": true, mistakes: item.wrong, right: !item.wrong, suspects: item.suspect }[wanted.show]
     && (!wanted.truth || item.truth.includes(Number(wanted.truth)))
     && (!wanted.said || item.said.some(([label]) => label === Number(wanted.said)))
@@ -19,23 +27,30 @@ function passes(item, at, wanted, words) {
 
 function showMore() {
   const shown = byId("items").children.length;
-  byId("items").append(...matching.slice(shown, shown + (shown ? 5 : 1) * PAGE).map(explained));
+  const cards = matching.slice(shown, shown + (shown ? 5 : 1) * PAGE).map(explained), chosen = form.elements.concept?.value;
+  byId("items").append(...cards);
+  // The clauses of the chosen concept stand out.
+  if (chosen) byId("items").querySelectorAll("[data-id]").forEach((mark) => mark.classList.toggle("aside", mark.dataset.id !== chosen));
+  if (shown) cards[0].focus();
   byId("more").hidden = byId("items").children.length === matching.length;
 }
 
 function filter() {
   const wanted = Object.fromEntries(fields.map((field) => [field.name, field.value]));
-  const words = folded(wanted.q).split(/\s+/).filter(Boolean);
-  matching = data.items.filter((item, at) => passes(item, at, wanted, words));
+  const terms = termsOf(wanted.q);
+  matching = data.items.filter((item, at) => passes(item, at, wanted, terms));
   if (wanted.show === "suspects") matching.sort((a, b) => a.suspect - b.suspect);
   byId("count").textContent = `${matching.length.toLocaleString("en")} of ${data.items.length.toLocaleString("en")} ${model.noun}s match.`;
   byId("items").replaceChildren();
   showMore();
 }
 
-function writeAddress() {
+// Each view is a step for the Back button, but the letters of one search are a single step.
+function writeAddress(event) {
   const set = fields.filter((field) => field.value).map((field) => [field.name, field.value]);
-  history.replaceState(null, "", `#${new URLSearchParams(set)}`);
+  const isTyping = event?.target === lastEdited && lastEdited === form.elements.q;
+  history[isTyping ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(set)}`);
+  lastEdited = event?.target;
   filter();
 }
 
@@ -50,8 +65,9 @@ function readAddress() {
     field.value = given.get(field.name) ?? "";
     if (field.selectedIndex < 0) field.value = "";
   }
+  lastEdited = undefined;
   filter();
-  if (fields.some((field) => field.value)) visit(byId("explore"));
+  if (fields.some((field) => field.value) && !form.contains(document.activeElement)) visit(byId("explore"));
 }
 
 function listConcepts() {
@@ -59,11 +75,13 @@ function listConcepts() {
   let isWhole = !search;
   const cards = [...document.querySelectorAll(".concept")];
   const update = () => {
-    const word = folded(search?.value ?? "").trim();
-    cards.forEach((card, at) => card.classList.toggle("folded", word ? !folded(card.textContent).includes(word) : !isWhole && at >= FIRST_CONCEPTS));
-    button.hidden = isWhole || Boolean(word);
+    const terms = termsOf(search?.value ?? "");
+    const shown = cards.filter((card, at) => (terms.length ? holds(folded(card.textContent), terms) : isWhole || at < FIRST_CONCEPTS));
+    cards.forEach((card) => card.classList.toggle("folded", !shown.includes(card)));
+    if (search) byId("concept-count").textContent = terms.length ? `${shown.length} of ${cards.length} concepts match.` : "";
+    button.hidden = isWhole || terms.length > 0;
   };
-  button.onclick = () => { isWhole = true; update(); cards[FIRST_CONCEPTS].querySelector("a")?.focus(); };
+  button.onclick = () => { isWhole = true; update(); cards[FIRST_CONCEPTS].focus(); };
   search?.addEventListener("input", update);
   update();
 }

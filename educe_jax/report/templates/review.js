@@ -63,9 +63,9 @@ function drawTopic(topic) {
   Object.assign(part("approve"), { textContent: topic.approved ? "Withdraw approval" : "Approve", className: topic.approved ? "" : "primary" });
   part("ignore").textContent = topic.ignore ? "Stop ignoring" : "Ignore";
   part("into").replaceChildren(make("option", { value: "" }, "Choose…"), ...options(state.topics.map(({ name }) => name).filter((name) => name !== topic.name)));
-  const concepts = topic.concepts.filter(({ id }) => id !== null).map(({ id, leaning, frequency, effect: size }) =>
-    make("li", {}, badge(id), " ", make("b", {}, isolated(leaning)), `: in ${percent(frequency)} of texts. One typical clause gives `,
-      `${effect(size)} for `, isolated(state.towards[leaning]), "."));
+  const concepts = topic.concepts.filter(({ id }) => id !== null).map(({ leaning, frequency, effect }) =>
+    make("li", {}, make("b", {}, isolated(leaning)), `: in ${percent(frequency)} of texts. One typical clause gives `,
+      `${signed(effect, model.hasLabels ? points : number)} for `, quoted(state.towards[leaning]), "."));
   part("concepts").replaceChildren(...(concepts.length ? concepts : [make("li", { className: "soft" }, "Its clauses are never a reason.")]));
 }
 
