@@ -72,8 +72,10 @@ def _sign(task: Task) -> int:
 
 def _against(task: Task, scores: dict[str, Any], other: dict[str, float]) -> int:
     """1 if the model is clearly better than the other, -1 if clearly worse, and 0 if level."""
-    low, high = scores["interval"]
-    return _sign(task) * ((other[task.main_score] < low) - (other[task.main_score] > high))
+    (low, high), own = scores["interval"], scores[task.main_score]
+    # The interval's longer arm, or near 100% one text would make a clear difference.
+    margin, lead = max(own - low, high - own), own - other[task.main_score]
+    return _sign(task) * ((lead > margin) - (-lead > margin))
 
 
 def _judgement(

@@ -111,7 +111,7 @@ def test_two_classes_have_one_signed_effect(build):
     [
         (0.89, 0.5, "Do not rely on it"),
         (0.3, 0.95, "A simple model is clearly more accurate"),
-        (0.3, 0.91, "As accurate as a simple model"),
+        (0.3, 0.93, "As accurate as a simple model"),
         (0.3, 0.8, "More accurate than a simple model"),
     ],
 )
