@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from educe_jax.data.examples import example_weights
 from educe_jax.features.batches import Batches, bucket_widths
 from educe_jax.features.encoded import Encoded
-from educe_jax.workflows.fitting import example_weights
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=80), st.integers(1, 9), st.integers(1, 4))
