@@ -1,4 +1,7 @@
-"""Reads a sweep's TOML file, and expands its grids into rows. See docs/sweeps.md."""
+"""Reads a sweep's TOML file, and expands its grids into rows.
+
+docs/sweeps.md has an example. The classes below are the file's tables, and their fields its keys.
+"""
 
 import dataclasses
 import itertools
@@ -20,6 +23,15 @@ Table = TypeVar("Table")
 
 @dataclasses.dataclass(frozen=True)
 class Column:
+    """A title that ends in "(%)" shows the figure times 100.
+
+    path: keys and list positions in metrics.json, joined by dots. A figure that no seed has reads
+        "n/a", and one that only two have is marked "(n=2)".
+    relative_to: divides by the mean of the row with this label, which is taken to be exact.
+    best_concept_above: reads `path` in each concept that is present in at least this share of
+        the test texts, and takes the highest.
+    """
+
     title: str
     path: str
     relative_to: str = ""
@@ -32,6 +44,15 @@ class Column:
 
 @dataclasses.dataclass(frozen=True)
 class Plot:
+    """The `kind` is one of these three.
+
+    curves: column `y` against column `x`. `curves` and `levels` map a legend's entry to a regular
+        expression on row labels. A level is a horizontal line.
+    history: entry `y` of the training history against entry `x`, with a curve for each row.
+    concepts: each concept's frequency by class, weights and gold labels, for the first row that
+        has concepts and its seed that is best on validation.
+    """
+
     kind: str
     x: str = ""
     y: str = ""
@@ -60,6 +81,12 @@ class Sweep:
 
 @dataclasses.dataclass(frozen=True)
 class _File:
+    """`note` adds a paragraph, and `concept_tables` lists the concepts of each row's best seed.
+
+    `defaults` gives every row `flags`, and a `grid` and `tune` unless it has its own. Later flags
+    win, in this order: defaults, row, grid, tune, --train_flags, --data_dir, --seeds.
+    """
+
     title: str
     columns: dict
     rows: list
@@ -71,6 +98,17 @@ class _File:
 
 @dataclasses.dataclass(frozen=True)
 class _RowEntry:
+    """An axis of `grid` or `tune` is a flag's name, with a list of values.
+
+    A value such as { label = "smell", flags = "--aspect=smell --epochs=3" } sets several flags.
+
+    label: unique, once each {axis} is filled in. Rows are grouped by the text before a colon.
+    grid: makes a row for each combination. The last axis varies fastest.
+    tune: shows the combination with the best mean validation score, among those with the most
+        finished seeds.
+    paper: by column, the published figure as text, or a list with one for each row of the grid.
+    """
+
     label: str
     flags: str = ""
     grid: dict = dataclasses.field(default_factory=dict)
