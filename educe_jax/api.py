@@ -108,6 +108,8 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     def explain(self, texts: Any, force: Mapping[Concept, bool] | None = None) -> list[Explanation]:
         """One explanation per text. `force` sets concepts on or off, for a what-if prediction.
 
+        The records share their constant parts, so copy one before you change it.
+
         >>> (record,) = model.explain(["Where is my parcel?"])
         >>> [concept["name"] for concept in record["concepts"] if concept["present"]]
         ['Late parcel']
@@ -151,6 +153,8 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
     def merge_concepts(self, concepts: Sequence[Concept]) -> Self:
         """A copy in which these prototype concepts are one, under the name of the first.
+
+        Their weights are averaged. To fit them anew, merge them in a file for `with_concepts`.
 
         >>> model = model.merge_concepts(["late parcels", 5])
         """
@@ -218,9 +222,11 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
     @property
     def concept_names_(self) -> list[str]:
+        """The concepts' names, in the order of their ids and of the columns of `transform`."""
         return list(self._fitted.concept_names)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The concepts' names, for a scikit-learn pipeline."""
         return np.array(self.concept_names_, object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -290,7 +296,10 @@ class EduceClassifier(ClassifierMixin, _Estimator):
         validation: tuple[Any, Any] | None = None,
         sample_weight: Any = None,
     ) -> Self:
-        """Lists of labels, or a matrix of zeros and ones, make the task multi-label."""
+        """Trains the model. Without `validation=(texts, labels)`, it holds out some rows.
+
+        Lists of labels, or a matrix of zeros and ones, make the task multi-label.
+        """
         task, classes = in_memory.find_classes(labels)
         train = in_memory.usable(*in_memory.labelled(texts, labels, classes), sample_weight)
         held = in_memory.usable(*in_memory.labelled(*validation, classes)) if validation else None
@@ -315,6 +324,7 @@ class EduceClassifier(ClassifierMixin, _Estimator):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels, in the order of the columns of `predict_proba`."""
         return np.array(self._fitted.label_values or self._fitted.labels)
 
     def predict(self, texts: Any) -> np.ndarray:
@@ -325,6 +335,7 @@ class EduceClassifier(ClassifierMixin, _Estimator):
         return (logits > self._fitted.thresholds).astype(int)
 
     def predict_proba(self, texts: Any) -> np.ndarray:
+        """The matrix of texts by `classes_` that holds each label's probability."""
         return self._fitted.task.link(self._logits(texts))
 
     def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
@@ -348,6 +359,7 @@ class EduceRegressor(RegressorMixin, _Estimator):
         validation: tuple[Any, Any] | None = None,
         sample_weight: Any = None,
     ) -> Self:
+        """Trains the model. Without `validation=(texts, values)`, it holds out some rows."""
         train = in_memory.usable(*in_memory.measured(texts, values), sample_weight)
         columns = in_memory.column_names(values, train.targets.shape[1])
         held = _measurements(*validation, columns) if validation else None
