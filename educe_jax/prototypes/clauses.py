@@ -91,6 +91,7 @@ def _rules(language: str) -> list[_Rule]:
         _Rule(pattern(rf"(?<![\s,;])\s?(?:{joined})\s*,?\s*"), words(2), words(2)),
         _Rule(pattern(r"(?<!\s)\s?;\s+"), words(2), words(2)),
         _Rule(pattern(r"(?<!\s)(?:\s+(?:-+|[–—])\s+|—)"), words(3), words(3)),
+        _Rule(pattern(r"(?<![\s.])\s?(?:\.{2,}+|…)\s*"), words(2), words(2)),
         _Rule(pattern(r"\s?,\s+"), pattern(rf"{concession}(?:\s+\S+){{2}}").match, opens_statement),
         _Rule(
             pattern(rf"(?<![\s,])(?:\s?,\s+(?:{link}\s+)?|\s+{link}\s+)"),

@@ -20,6 +20,8 @@ def cut(text, language="en"):
         ("en", "Great food", ", ", "terrible service."),
         ("en", "It is about my credit card", ", ", "not my mortgage."),
         ("en", "Fish &amp; chips were cold", "; ", "the tea was not."),
+        ("en", "The soup was cold", "....", "service was great"),
+        ("en", "Noise okay", "… ", "the waiter was slow."),
         ("de", "Das Essen war gut", ", aber ", "der Kellner war unhöflich."),
         ("es", "La comida era buena", " pero ", "el servicio fue lento."),
         ("fr", "Le repas était bon", " mais ", "la salle était bruyante."),
@@ -33,6 +35,7 @@ def test_a_new_statement_is_a_new_clause(language, first, joint, second):
     "text",
     [
         "The waiter was anything but helpful.",
+        "Overall... it was fine.",
         "We couldn't help but laugh.",
         "Food and service were great.",
         "We had soup, bread, and wine.",
