@@ -4,6 +4,7 @@ import difflib
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -103,9 +104,9 @@ class _Parser:
         fields, topics = self._fields(root, ("topics", "corrections", "discover")), {}
         for node in self._list(fields.get("topics"), "topics", MAX_CONCEPTS):
             topic = self._topic(node)
-            if topic.name.casefold() in topics:
+            if _key(topic.name) in topics:
                 raise self._error(node, f"there is already a topic called {topic.name!r}")
-            topics[topic.name.casefold()] = topic
+            topics[_key(topic.name)] = topic
         discover = self._truth(fields.get("discover")) is not False
         if not (topics or discover):
             raise self._error(root, "with `discover: false`, there must be a topic")
@@ -144,11 +145,11 @@ class _Parser:
         )
         if not (topic or leaning):
             raise self._error(node, "a correction needs a `topic` or a `leaning`")
-        if topic and topic.casefold() not in topics:
+        if topic and _key(topic) not in topics:
             names = [own.name for own in topics.values()]
             raise self._error(node, f"there is no topic {topic!r}{_suggestion(topic, names)}")
         assert text
-        return Correction(text, topic and topics[topic.casefold()].name, leaning, self._place(node))
+        return Correction(text, topic and topics[_key(topic)].name, leaning, self._place(node))
 
     def _fields(
         self, node: yaml.Node, known: Collection[str], required: Collection[str] = ()
@@ -195,6 +196,11 @@ class _Parser:
 
     def _error(self, node: yaml.Node, cause: str) -> UserError:
         return UserError(f"{self._place(node)}: {cause}{'.' * (cause[-1] != '?')}")
+
+
+def _key(name: str) -> str:
+    """Names that differ only in case, or in how an accent is stored, are the same name."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _suggestion(wrong: str, known: Collection[str]) -> str:

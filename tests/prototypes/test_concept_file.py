@@ -32,6 +32,12 @@ def test_names_that_yaml_would_convert_stay_text():
     assert [topic[:2] for topic in found] == [("No", ("1.10", "on")), ("1.10", ("null",))]
 
 
+def test_a_correction_finds_its_topic_however_the_accent_is_stored():
+    text = PLAIN.replace("Noise", "Cafe\u0301") + "corrections: [{text: Hm., topic: caf\u00e9}]"
+    found = concept_file.parse(text, "a.yaml")
+    assert found.corrections[0].topic == found.topics[0].name
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_is_the_same(encoding, tmp_path):
     text = PLAIN.replace("Noise", "Café")
