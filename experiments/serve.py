@@ -1,17 +1,19 @@
-"""Serves a saved model over HTTP: POST /predict, GET /health, and a page to try it at /.
+"""Serves a saved model over HTTP: POST /predict, GET /health and /metrics, and a page at /.
 
     python -m experiments.serve --model_dir=runs/tickets/model --port=8000
 
-SIGTERM lets the requests under way finish.
+If EDUCE_TOKEN is set, clients must send it as a bearer token.
 """
 
 import dataclasses
+import ipaddress
 import logging
+import os
 
 from educe_jax.config.options import Options, option
 from educe_jax.errors import UserError
-from educe_jax.serving import app, http
-from educe_jax.workflows import deployment
+from educe_jax.serving import access, app, http
+from educe_jax.workflows import deployment, saved
 from experiments import program
 
 logger = logging.getLogger("experiments.serve")
@@ -21,7 +23,12 @@ logger = logging.getLogger("experiments.serve")
 class ServeOptions(Options):
     model_dir: str = option("", "A saved model, such as WORKDIR/model.")
     port: int = option(8000, "0 takes any free one.", low=0, high=65_535)
-    host: str = option("127.0.0.1", "The address to listen on. The server asks for no password.")
+    host: str = option(
+        "127.0.0.1", "The address to listen on. Beyond this machine, set EDUCE_TOKEN."
+    )
+    allowed_hosts: str = option(
+        "", "Further names to answer to, such as a proxy's. Comma-separated."
+    )
     target_accuracy: float | None = option(
         None, "Mark doubtful texts for review. Default: as the model was saved.", low=0, high=1
     )
@@ -34,7 +41,16 @@ def main(options: ServeOptions, limits: app.Limits) -> None:
     with http.bound(options.host, options.port) as listener:
         predictor = deployment.load(options.model_dir, options.target_accuracy)
         logger.info("Compiling the model.")
-        http.serve(app.create(predictor, limits), listener)
+        hosts = _hosts(options, listener.getsockname()[0])
+        identity, token = saved.identity(options.model_dir), os.getenv("EDUCE_TOKEN", "").strip()
+        http.serve(app.create(predictor, limits, identity, hosts, token), listener)
+
+
+def _hosts(options: ServeOptions, address: str) -> list[str]:
+    """None on a public address, whose names are unknown unless they were given."""
+    given = program.items(options.allowed_hosts.lower())
+    is_checked = given or ipaddress.ip_address(address).is_loopback
+    return [*given, *access.LOOPBACK, options.host.lower(), address] if is_checked else []
 
 
 if __name__ == "__main__":

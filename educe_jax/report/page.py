@@ -40,8 +40,11 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
     )
 
 
-def render_served(predictor: Predictor) -> str:
-    return _fill("served.html", "served.js", predictor, {}, examples=samples.to_try(predictor))
+def render_served(predictor: Predictor, needs_token: bool = False) -> str:
+    """Anyone may open the page, so behind a token it shows none of the training clauses."""
+    examples = [] if needs_token else samples.to_try(predictor)
+    values = {"examples": examples, "needs_token": needs_token}
+    return _fill("served.html", "served.js", predictor, {}, **values)
 
 
 def render_review(predictor: Predictor, run: str) -> str:

@@ -1,7 +1,9 @@
 """The routes, and the limits past which a request is refused."""
 
+import asyncio
 import dataclasses
 import functools
+from collections.abc import Collection
 from typing import Any
 
 import fastapi
@@ -14,10 +16,12 @@ from educe_jax.errors import UserError
 from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import page
-from educe_jax.serving import http
-from educe_jax.serving.batching import Batcher, QueueFull
+from educe_jax.serving import access, http
+from educe_jax.serving.batching import Batcher, Closed, QueueFull, TextFailed
+from educe_jax.serving.metrics import Metrics, observed
 
 _EXAMPLE = 'Send JSON such as {"texts": ["a text"]}.'
+_OTHER_HOSTS = " If it should, as behind a proxy, start it with --allowed_hosts."
 _QUEUED_BODIES = 8  # The queue holds as many characters as so many of the largest requests.
 
 
@@ -41,17 +45,38 @@ class Refusal(pydantic.BaseModel):
     detail: str
 
 
-def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
-    """Compiles every shape first, so that no request waits for that."""
+def create(
+    predictor: Predictor,
+    limits: Limits,
+    model_hash: str = "",
+    hosts: Collection[str] = (),
+    token: str = "",
+) -> fastapi.FastAPI:
+    """Compiles every shape first, so that no request waits for that.
+
+    Without `hosts` it answers to any name, and without a `token` to any client.
+    """
     if predictor.settings.reads_photos:
         raise UserError("This model reads photos, and the server takes only texts.")
     predictor.warm_up()
     explain = functools.partial(explanations.explain, predictor)
     explain(["A first text, which loads what is read only on demand. Ünd noch einer."])
     batcher = Batcher(explain, limits.max_queue, _QUEUED_BODIES * limits.max_body_bytes)
+    metrics = Metrics(predictor.concept_names)
+
+    async def admit(request: fastapi.Request) -> None:
+        if hosts:
+            access.require_own_site(request, hosts, _OTHER_HOSTS)
+        if token and request.url.path in ("/predict", "/metrics"):
+            access.require_token(request, token)
+
     # The interactive docs would load their scripts from the web.
-    app = fastapi.FastAPI(title="educe_jax", docs_url=None, redoc_url=None)
-    markup = page.render_served(predictor)
+    app = fastapi.FastAPI(
+        title="educe_jax", docs_url=None, redoc_url=None, dependencies=[fastapi.Depends(admit)]
+    )
+    app.add_middleware(observed, metrics, model_hash)
+    app.state.give_up = batcher.close
+    markup = page.render_served(predictor, needs_token=bool(token))
     body = {"application/json": {"schema": Question.model_json_schema()}}
 
     @app.get("/", response_class=responses.HTMLResponse, include_in_schema=False)
@@ -64,10 +89,17 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
         facts = {"model": predictor.settings.model, "task": predictor.task_name}
         return {"status": "ok", **facts, "limits": dataclasses.asdict(limits)}
 
+    @app.get("/metrics", response_class=responses.PlainTextResponse)
+    async def counts() -> bytes:
+        """In Prometheus's text format."""
+        return metrics.text()
+
     @app.post(
         "/predict",
         response_model=Answer,
-        responses={status: {"model": Refusal} for status in (400, 413, 422, 429)},
+        responses={
+            status: {"model": Refusal} for status in (400, 401, 403, 413, 422, 429, 500, 503)
+        },
         openapi_extra={"requestBody": {"required": True, "content": body}},
     )
     async def predict(request: fastapi.Request) -> fastapi.Response:
@@ -76,11 +108,8 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
             request, limits.max_body_bytes, " (--max_body_bytes)", _EXAMPLE
         )
         question = _parse(content, limits.max_texts)
-        try:
-            records = await batcher.explain(question.texts)
-        except QueueFull:
-            detail = f"The queue is full, at {limits.max_queue:,} texts (--max_queue). Try again."
-            raise fastapi.HTTPException(429, detail, {"Retry-After": "1"}) from None
+        records = await _answered(request, batcher, question.texts)
+        metrics.count_records(records)
         shown = list(map(compact.compact, records)) if question.compact else records
         return fastapi.Response(
             f'{{"records":[{",".join(map(explanations.to_json, shown))}]}}',
@@ -90,6 +119,31 @@ def create(predictor: Predictor, limits: Limits) -> fastapi.FastAPI:
         )
 
     return app
+
+
+async def _answered(
+    request: fastapi.Request, batcher: Batcher, texts: list[str]
+) -> list[explanations.Record]:
+    work = asyncio.ensure_future(batcher.explain(texts))
+    # The body has been read, so the next message is that the client has gone.
+    gone = asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([work, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not work.done():
+            raise fastapi.HTTPException(499, "The client went away.")
+        return work.result()
+    except QueueFull:
+        detail = "The queue is full (--max_queue). Try again."
+        raise fastapi.HTTPException(429, detail, {"Retry-After": "1"}) from None
+    except Closed:
+        detail = "The server is shutting down. Try again."
+        raise fastapi.HTTPException(503, detail, {"Retry-After": "1"}) from None
+    except TextFailed as error:
+        detail = f"The model failed on texts[{error}]. The server's log has the cause."
+        raise fastapi.HTTPException(500, detail) from None
+    finally:
+        work.cancel()
+        gone.cancel()
 
 
 def _parse(content: Any, most: int) -> Question:

@@ -1,80 +1,132 @@
-"""Joins the requests that wait while the model works, and answers them in one call."""
+"""Shares the model among requests, so that a short one never waits for a long one."""
 
 import asyncio
 import collections
+import dataclasses
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 from educe_jax.prediction.explanations import Record
 
-_TEXTS_PER_CALL, _CHARACTERS_PER_CALL = 256, 200_000
+logger = logging.getLogger(__name__)
+
+Explain = Callable[[list[str]], list[Record]]
+
+# In characters. One text cannot be divided, so short requests need a thread of their own.
+_SHORT_REQUEST, _LONG_SLICE = 2_000, 20_000
+_LEAST_COST = 20  # Even an empty text has a record.
 
 
 class QueueFull(Exception):
     """More texts would wait than the limit allows."""
 
 
-class _Request(NamedTuple):
+class Closed(Exception):
+    """The server is stopping."""
+
+
+class TextFailed(Exception):
+    """The model raised an error on a text. The argument is its place in the request."""
+
+
+@dataclasses.dataclass(eq=False)
+class _Request:
     texts: Sequence[str]
     answer: asyncio.Future[list[Record]]
+    records: list[Record] = dataclasses.field(default_factory=list)
+    taken: int = 0
 
-    @property
-    def characters(self) -> int:
-        return sum(map(len, self.texts))
+    def accept(self, record: Record | None) -> None:
+        """The next text's record, or None if that text failed."""
+        if self.answer.done():
+            return
+        if record is None:
+            self.answer.set_exception(TextFailed(len(self.records)))
+            return
+        self.records.append(record)
+        if len(self.records) == len(self.texts):
+            self.answer.set_result(self.records)
 
 
 class Batcher:
-    """Use it from one event loop. A lone request is never held back for company."""
+    """Use it from one event loop. Cancelling a call drops the texts that are left of it."""
 
-    def __init__(
-        self, explain: Callable[[list[str]], list[Record]], max_texts: int, max_characters: int
-    ) -> None:
-        self._explain, self._limits = explain, (max_texts, max_characters)
-        self._waiting: collections.deque[_Request] = collections.deque()
+    def __init__(self, explain: Explain, max_texts: int, max_characters: int) -> None:
+        self._short, self._long = _Lane(explain, _SHORT_REQUEST), _Lane(explain, _LONG_SLICE)
+        self._limits = max_texts, max_characters
+        self._open: set[_Request] = set()
         self._texts = self._characters = 0
+        self._is_closed = False
+
+    async def explain(self, texts: Sequence[str]) -> list[Record]:
+        if self._is_closed:
+            raise Closed
+        if not texts:
+            return []
+        cost = sum(map(_cost, texts))
+        size = self._texts + len(texts), self._characters + cost
+        if self._open and any(n > most for n, most in zip(size, self._limits, strict=True)):
+            raise QueueFull
+        request = _Request(texts, asyncio.get_running_loop().create_future())
+        self._texts, self._characters = size
+        self._open.add(request)
+        (self._short if cost <= _SHORT_REQUEST else self._long).add(request)
+        try:
+            return await request.answer
+        finally:
+            self._open.remove(request)
+            self._texts, self._characters = self._texts - len(texts), self._characters - cost
+
+    def close(self) -> None:
+        """Fails every open request, and every later one."""
+        self._is_closed = True
+        for request in self._open:
+            if not request.answer.done():
+                request.answer.set_exception(Closed())
+
+
+class _Lane:
+    """One thread, which works in slices. A slice takes a text from each request in turn."""
+
+    def __init__(self, explain: Explain, slice_characters: int) -> None:
+        self._explain, self._slice_characters = explain, slice_characters
+        self._waiting: collections.deque[_Request] = collections.deque()
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
 
-    async def explain(self, texts: Sequence[str]) -> list[Record]:
-        request = _Request(texts, asyncio.get_running_loop().create_future())
-        size = self._texts + len(texts), self._characters + request.characters
-        if self._waiting and any(n > most for n, most in zip(size, self._limits, strict=True)):
-            raise QueueFull
-        self._texts, self._characters = size
+    def add(self, request: _Request) -> None:
         self._waiting.append(request)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await request.answer
 
     async def _work(self) -> None:
-        while self._waiting:
-            await self._answer(self._next_batch())
+        while taken := self._next_slice():
+            texts = [text for _, text in taken]
+            found = await asyncio.wrap_future(self._thread.submit(self._records, texts))
+            for (request, _), record in zip(taken, found, strict=True):
+                request.accept(record)
 
-    def _next_batch(self) -> list[_Request]:
-        batch: list[_Request] = []
-        texts = characters = 0
-        while self._waiting and texts < _TEXTS_PER_CALL and characters < _CHARACTERS_PER_CALL:
-            batch.append(self._waiting.popleft())
-            texts, characters = texts + len(batch[-1].texts), characters + batch[-1].characters
-        self._texts, self._characters = self._texts - texts, self._characters - characters
-        return batch
+    def _next_slice(self) -> list[tuple[_Request, str]]:
+        taken, room = [], self._slice_characters
+        while self._waiting and room > 0:
+            if (request := self._waiting.popleft()).answer.done():
+                continue
+            taken.append((request, text := request.texts[request.taken]))
+            request.taken, room = request.taken + 1, room - _cost(text)
+            if request.taken < len(request.texts):
+                self._waiting.append(request)
+        return taken
 
-    async def _answer(self, batch: list[_Request]) -> None:
-        texts = [text for request in batch for text in request.texts]
+    def _records(self, texts: list[str]) -> Sequence[Record | None]:
         try:
-            found = await asyncio.get_running_loop().run_in_executor(
-                self._thread, self._explain, texts
-            )
-        except Exception as error:  # It must fail only the request that caused it.
-            if len(batch) > 1:
-                for request in batch:
-                    await self._answer([request])
-            elif not batch[0].answer.done():
-                batch[0].answer.set_exception(error)
-            return
-        records = iter(found)
-        for request in batch:
-            own = [next(records) for _ in request.texts]
-            if not request.answer.done():  # Its client may have left.
-                request.answer.set_result(own)
+            return self._explain(texts)
+        except BaseException as error:  # A panic in a Rust library is no Exception.
+            if len(texts) > 1:
+                return [record for text in texts for record in self._records([text])]
+            logger.warning("A text of %d characters failed: %r", len(texts[0]), error)
+            return [None]
+
+
+def _cost(text: str) -> int:
+    return max(len(text), _LEAST_COST)

@@ -1,5 +1,6 @@
 """What the two servers share: listening, and reading a request's body."""
 
+import asyncio
 import json
 import logging
 import signal
@@ -14,7 +15,8 @@ from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 30
+_GRACE_SECONDS = 5  # For the model's work, once a signal has come.
+_LAST_SECONDS = 30  # For a client that neither sends nor reads, or a review that is being saved.
 
 
 def bound(host: str, port: int) -> socket.socket:
@@ -32,13 +34,22 @@ def bound(host: str, port: int) -> socket.socket:
 
 
 def serve(app: fastapi.FastAPI, listener: socket.socket) -> None:
-    """Until a signal comes, which lets the requests under way finish."""
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_GRACE_SECONDS)
+    """Until a signal comes, which gives the requests under way a few seconds to finish."""
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_LAST_SECONDS)
     listener.listen(config.backlog)
     logger.info("Serving on http://%s:%d", *listener.getsockname()[:2])
     # uvicorn stops in good order, and then raises the signal again for this handler.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    uvicorn.Server(config).run([listener])
+    _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn would cancel what is unfinished, which a client sees as a bare 500."""
+        app: Any = self.config.app
+        if give_up := getattr(app.state, "give_up", None):
+            asyncio.get_running_loop().call_later(_GRACE_SECONDS, give_up)
+        await super().shutdown(sockets)
 
 
 async def json_body(request: fastapi.Request, most: int, limit: str = "", hint: str = "") -> Any:

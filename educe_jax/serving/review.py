@@ -15,11 +15,10 @@ from educe_jax.features.sentences.splitting import encodable
 from educe_jax.files import storage
 from educe_jax.prototypes import edits
 from educe_jax.report import page
-from educe_jax.serving import http
+from educe_jax.serving import access, http
 from educe_jax.workflows.reviewing import Review
 
 _MAX_BODY_BYTES = 200_000
-_LOOPBACK = ("127.0.0.1", "localhost")
 
 
 class Action(pydantic.BaseModel, strict=True, extra="forbid"):
@@ -32,7 +31,10 @@ class Action(pydantic.BaseModel, strict=True, extra="forbid"):
 
 
 def create(review: Review) -> fastapi.FastAPI:
-    app = fastapi.FastAPI(openapi_url=None)
+    async def admit(request: fastapi.Request) -> None:
+        access.require_own_site(request, access.LOOPBACK)
+
+    app = fastapi.FastAPI(openapi_url=None, dependencies=[fastapi.Depends(admit)])
     markup, worker = page.render_review(review.model, review.home.name), ThreadPoolExecutor(1)
 
     async def answer(work: Callable[[], Any]) -> fastapi.Response:
@@ -44,16 +46,7 @@ def create(review: Review) -> fastapi.FastAPI:
         return fastapi.Response(json.dumps(content), status, media_type="application/json")
 
     @app.middleware("http")
-    async def only_our_page(request: fastapi.Request, proceed: Callable[..., Awaitable]) -> Any:
-        """Another site may send requests here, or point a name of its own at this address."""
-        host, headers = request.headers.get("host", ""), request.headers
-        is_foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if (
-            host.partition(":")[0] not in _LOOPBACK
-            or headers.get("origin", f"http://{host}") != f"http://{host}"
-            or (is_foreign and request.url.path != "/")
-        ):
-            return responses.JSONResponse({"detail": "Only the review page may ask."}, 403)
+    async def unframed(request: fastapi.Request, proceed: Callable[..., Awaitable]) -> Any:
         response = await proceed(request)
         response.headers.update({"X-Frame-Options": "DENY", "Cache-Control": "no-store"})
         return response

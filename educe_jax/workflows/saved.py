@@ -68,6 +68,11 @@ def load(path: storage.Location) -> Predictor:
             raise UserError(f"The model {path} is damaged: {error!r}.") from error
 
 
+def identity(path: storage.Location) -> str:
+    """A hash that changes with anything in a saved model, since the manifest hashes the rest."""
+    return _checksum(json.loads((storage.absolute(path) / MANIFEST).read_bytes()))[:16]
+
+
 def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     is_checked = _CHECKSUM in manifest or manifest["format_version"] > 2
     if is_checked and manifest.pop(_CHECKSUM) != _checksum(manifest):

@@ -1,5 +1,6 @@
 """The server on loopback: how soon it answers one client, and how much it gives many."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -12,12 +13,13 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from educe_jax.errors import UserError
 
 CLIENTS = 16
-_LONE_REQUESTS = 200
+_LONE_REQUESTS, _BESIDE_THE_LARGEST = 200, 50
 
 
 def measure(model_dir: str, texts: Sequence[str]) -> dict[str, Any]:
@@ -52,12 +54,15 @@ def _load(server: subprocess.Popen, texts: Sequence[str], expected: list[Any]) -
         shares = list(pool.map(lambda at: _ask(port, texts[at::CLIENTS]), range(CLIENTS)))
     seconds = time.perf_counter() - started
     answers = [shares[at % CLIENTS][at // CLIENTS] for at in range(len(texts))]
+    beside_long = _beside_the_largest(port, texts)
     status = Path(f"/proc/{server.pid}/status")
     peak = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
     return {
         "start_seconds": start_seconds,
         "one_client_median_milliseconds": 1e3 * statistics.median(alone),
         "one_client_slowest_milliseconds": 1e3 * max(alone),
+        "beside_the_largest_median_milliseconds": 1e3 * statistics.median(beside_long),
+        "beside_the_largest_slowest_milliseconds": 1e3 * max(beside_long),
         "clients": CLIENTS,
         "requests_per_second": len(texts) / seconds,
         "median_milliseconds": 1e3 * statistics.median(seconds for _, seconds in answers),
@@ -67,6 +72,15 @@ def _load(server: subprocess.Popen, texts: Sequence[str], expected: list[Any]) -
         ),
         "peak_megabytes": int(peak[1]) * 1024 / 1e6 if peak else None,
     }
+
+
+def _beside_the_largest(port: int, texts: Sequence[str]) -> list[float]:
+    """Short texts' seconds, while a request of nearly the default limits runs."""
+    words, draw = re.findall(r"\S+", " ".join(texts).encode("ascii", "ignore").decode()), Random(0)
+    long = [" ".join(draw.choices(words, k=2_000))[:3_600] for _ in range(256)]
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("POST", "/predict", json.dumps({"texts": long}))
+        return [seconds for _, seconds in _ask(port, texts[:_BESIDE_THE_LARGEST])]
 
 
 def _ask(port: int, texts: Sequence[str]) -> list[tuple[bytes, float]]:

@@ -1,13 +1,11 @@
-import asyncio
 import json
-import threading
 
 import pytest
 from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 from educe_jax.prediction import explanations
-from educe_jax.serving import app
-from educe_jax.serving.batching import Batcher, QueueFull
+from educe_jax.serving import access, app
 
 
 @pytest.fixture(scope="module")
@@ -45,23 +43,50 @@ def test_a_bad_request_is_told_its_cause(client, body, status, cause):
     assert reply.status_code == status and cause in reply.json()["detail"]
 
 
-def test_waiting_requests_share_a_call_up_to_the_queues_limit():
-    calls, release = [], threading.Event()
+@pytest.fixture
+def guarded(predictor):
+    made = app.create(predictor, app.Limits(), "abc123", [*access.LOOPBACK, "proxy.test"], "secret")
+    with TestClient(made, "http://localhost:8000") as client:
+        yield client
 
-    def explain(texts):
-        calls.append(texts)
-        release.wait(30)
-        return [{"text": text, "length": 1 / len(text)} for text in texts]
 
-    async def clients():
-        batcher, tasks = Batcher(explain, max_texts=3, max_characters=100), []
-        for texts in (["a"], ["b", "c"], [""], ["e"]):
-            tasks.append(asyncio.create_task(batcher.explain(texts)))
-            await asyncio.sleep(0.01)
-        release.set()
-        return await asyncio.gather(*tasks, return_exceptions=True)
+def test_only_its_own_site_with_the_token_is_answered(guarded):
+    good = {"Authorization": "Bearer secret"}
+    for headers, status in [
+        (good, 200),
+        (good | {"Host": "[::1]:8000"}, 200),
+        (good | {"Host": "proxy.test", "Origin": "https://proxy.test"}, 200),
+        (good | {"Host": "other.test"}, 403),
+        (good | {"Host": "[oops"}, 403),
+        (good | {"Origin": "http://localhost:1"}, 403),
+        (good | {"Origin": "null"}, 403),
+        ({}, 401),
+        ({"Authorization": "Bearer secre"}, 401),
+        ({"Authorization": "Bearer é".encode()}, 401),
+    ]:
+        reply = guarded.post("/predict", json={"texts": ["apple"]}, headers=headers)
+        assert (reply.status_code, reply.headers["x-model-hash"]) == (status, "abc123"), headers
+    assert [guarded.get(path).status_code for path in ("/metrics", "/health")] == [401, 200]
 
-    first, second, failed, refused = asyncio.run(clients())
-    assert calls[:2] == [["a"], ["b", "c", ""]]
-    assert [record["text"] for record in first + second] == ["a", "b", "c"]
-    assert isinstance(failed, ZeroDivisionError) and isinstance(refused, QueueFull)
+
+def test_metrics_count_what_was_answered(guarded):
+    guarded.headers["Authorization"] = "Bearer secret"
+    texts = ["apple pear", "iron zinc", "plum mango", ""]
+    records = guarded.post("/predict", json={"texts": texts}).json()["records"]
+    guarded.post("/predict", content="{")
+    guarded.get("/a/path/of/my/own")
+    found = {
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+        for family in text_string_to_metric_families(guarded.get("/metrics").text)
+        for sample in family.samples
+    }
+    assert (
+        found["educe_texts_total",] == 4 and found["educe_request_seconds_count", "/predict"] == 2
+    )
+    for route, status in [("/predict", "200"), ("/predict", "400"), ("other", "404")]:
+        assert found["educe_requests_total", route, status] == 1
+    silent = sum(record["no_evidence"] for record in records)
+    assert 0 < found["educe_flagged_texts_total", "no_evidence"] == silent < 4
+    for id_, concept in enumerate(records[0]["concepts"]):
+        count = sum(record["concepts"][id_]["present"] for record in records)
+        assert found["educe_concept_texts_total", str(id_), concept["name"]] == count

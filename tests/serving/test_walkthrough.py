@@ -54,7 +54,7 @@ def test_from_an_export_to_a_served_model(run, browser, tmp_path, monkeypatch):
         assert "password" in page.locator("mark strong").all_inner_texts()
 
         with socket.create_connection(("127.0.0.1", int(address[1]))) as slow:
-            head = f"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n"
+            head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
             slow.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
             assert b" 100 " in slow.recv(100)  # The request is under way.
             server.terminate()

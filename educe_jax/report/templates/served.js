@@ -25,10 +25,11 @@ function key(item) {
 }
 
 async function explain(text) {
-  const headers = { "Content-Type": "application/json" };
+  const token = document.getElementById("token")?.value;
+  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const reply = await fetch("predict", { method: "POST", headers, body: JSON.stringify({ texts: [text] }) });
   const content = await reply.json();
-  if (!reply.ok) return { problem: content.detail };
+  if (!reply.ok) return { problem: reply.status === 401 ? "Enter the server's token first." : content.detail };
   const item = itemOf(text, content.records[0]), card = explained(item);
   card.querySelector(".text").after(key(item));
   return { card };
