@@ -1,6 +1,7 @@
 """Classifiers that predict only from a few binary concepts, each backed by an excerpt.
 
-The names here and in `educe_jax.core` are public and stay stable. Other modules are internal.
+The names here, in `educe_jax.core` and in `educe_jax.spark` are public and stay stable.
+Other modules are internal.
 """
 
 import importlib

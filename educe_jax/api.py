@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import importlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -12,28 +13,40 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from educe_jax.config.settings import Settings
-from educe_jax.data import in_memory, own, splits
+from educe_jax.data import in_memory
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
-from educe_jax.evaluation import health, swaps
-from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
 from educe_jax.prediction import explanations
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import concept_file
 from educe_jax.report import notebook
 from educe_jax.tasks import Logits
-from educe_jax.training import loop
-from educe_jax.workflows import (
-    corrections,
-    deployment,
-    editing,
-    fitting,
-    owner_files,
-    preparing,
-    saved,
-)
+from educe_jax.workflows import deployment, saved
+
+if TYPE_CHECKING:
+    from educe_jax.data import own, splits
+    from educe_jax.evaluation import assessment, health, swaps
+    from educe_jax.prototypes import concept_file
+    from educe_jax.training import loop
+    from educe_jax.workflows import corrections, editing, fitting, owner_files, preparing
+else:
+
+    class _OnDemand:
+        """A module that is imported when first used, so that an exported model needs no JAX."""
+
+        def __init__(self, name: str) -> None:
+            self._name = f"educe_jax.{name}"
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(importlib.import_module(self._name), name)
+
+    own, splits = _OnDemand("data.own"), _OnDemand("data.splits")
+    assessment, health = _OnDemand("evaluation.assessment"), _OnDemand("evaluation.health")
+    swaps, concept_file = _OnDemand("evaluation.swaps"), _OnDemand("prototypes.concept_file")
+    loop, corrections = _OnDemand("training.loop"), _OnDemand("workflows.corrections")
+    editing, fitting = _OnDemand("workflows.editing"), _OnDemand("workflows.fitting")
+    owner_files, preparing = _OnDemand("workflows.owner_files"), _OnDemand("workflows.preparing")
 
 Concept = int | str  # An id or a name.
 
@@ -103,7 +116,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         >>> model.transform(["Where is my parcel?"]).shape
         (1, 12)
         """
-        return corrections.presence(self._fitted, self._encode(texts)).astype(int)
+        return (self._fitted.concepts_in(self._encode(texts)).amounts > 0).astype(int)
 
     def explain(self, texts: Any, force: Mapping[Concept, bool] | None = None) -> list[Explanation]:
         """One explanation per text. `force` sets concepts on or off, for a what-if prediction.
@@ -125,7 +138,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         >>> model.evaluate(test_texts, test_labels)["accuracy"]
         """
         examples = self._examples(texts, labels)
-        return Assessment(self._fitted, examples, self._encode(examples.inputs)).metrics
+        return assessment.Assessment(self._fitted, examples, self._encode(examples.inputs)).metrics
 
     def patterns(self, texts: Any) -> list[dict[str, Any]]:
         """Each set of concepts met in the texts, with its prediction and support.
@@ -251,7 +264,9 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
         prepared = preparing.prepare(corpus, settings)
         predictor, _ = fitting.fit(prepared, loop.Hooks())
-        health.warn(Assessment(predictor.for_validation, validation, prepared.validation))
+        health.warn(
+            assessment.Assessment(predictor.for_validation, validation, prepared.validation)
+        )
         editing.after_training(predictor, prepared.given)
         predictor.reader.end_training()
         return predictor

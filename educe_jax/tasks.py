@@ -1,4 +1,4 @@
-"""What is predicted: each kind of target's loss, link and scores."""
+"""What is predicted: each kind of target's link and scores."""
 
 import abc
 import dataclasses
@@ -6,11 +6,8 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Real
-from scipy import special
+from jaxtyping import Bool, Float, Real
 
 Logits = Float[np.ndarray, "examples labels"]
 Targets = Real[np.ndarray, "examples labels"]
@@ -26,10 +23,6 @@ class Task(abc.ABC):
     has_thresholds: ClassVar[bool] = False  # Each label is decided alone.
     is_bounded: ClassVar[bool] = False  # The values lie between 0 and 1.
     main_score: ClassVar[str] = "mse"  # The key of `scores` that `criterion` follows.
-
-    @abc.abstractmethod
-    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        """One example's loss, for each row of logits."""
 
     @abc.abstractmethod
     def link(self, logits: Logits) -> Logits:
@@ -87,16 +80,11 @@ class Classes(Labelling):
     def predictions(self, logits: Logits, thresholds: PerLabel, labels: Sequence[str]) -> list[Any]:
         return [labels[index] for index in logits.argmax(1).tolist()]
 
-    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        """-log softmax(logits)_label = logsumexp(logits) - logits . target."""
-        # In this form the normaliser is computed once for logits that examples share.
-        return jax.nn.logsumexp(logits, axis=-1) - _dot(logits, target)
-
     def link(self, logits: Logits) -> Logits:
-        return special.softmax(logits, axis=-1)
+        return _softmax(logits)
 
     def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
-        return special.logsumexp(logits, axis=1) - (logits * targets).sum(1)
+        return np.logaddexp.reduce(logits, axis=1) - (logits * targets).sum(1)
 
     def prior(self, targets: Targets) -> PerLabel:
         log_counts = np.log(targets.sum(0) + 1.0)
@@ -116,18 +104,14 @@ class MultiLabel(Labelling):
     def predictions(self, logits: Logits, thresholds: PerLabel, labels: Sequence[str]) -> list[Any]:
         return [list(itertools.compress(labels, row)) for row in self.decide(logits, thresholds)]
 
-    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        """sum over the labels of log(1 + exp(logit)) - logit x target: binary cross-entropy."""
-        return jax.nn.softplus(logits).sum(-1) - _dot(logits, target)
-
     def link(self, logits: Logits) -> Logits:
-        return special.expit(logits)
+        return _sigmoid(logits)
 
     def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
         return _sigmoid_losses(logits, targets)
 
     def prior(self, targets: Targets) -> PerLabel:
-        return special.logit((targets.sum(0) + 1.0) / (len(targets) + 2))
+        return _logit((targets.sum(0) + 1.0) / (len(targets) + 2))
 
     def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
         return logits > thresholds
@@ -141,9 +125,6 @@ class MultiLabel(Labelling):
 
 class Regression(Task):
     """Values in any units. The network learns them standardised."""
-
-    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        return jnp.mean((logits - target) ** 2, axis=-1)
 
     def link(self, logits: Logits) -> Logits:
         return logits
@@ -170,17 +151,14 @@ class Ratings(Regression):
 
     is_bounded = True
 
-    def loss(self, logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-        return super().loss(jax.nn.sigmoid(logits), target)
-
     def link(self, logits: Logits) -> Logits:
-        return special.expit(logits)
+        return _sigmoid(logits)
 
     def convex_losses(self, logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:
         return _sigmoid_losses(logits, targets)
 
     def prior(self, targets: Targets) -> PerLabel:
-        return special.logit(targets.mean(0).clip(0.01, 0.99))
+        return _logit(targets.mean(0).clip(0.01, 0.99))
 
     def units(self, targets: Targets) -> tuple[PerLabel, PerLabel]:
         return Task.units(self, targets)
@@ -200,8 +178,18 @@ def by_label(
     return [dict(zip(labels, row, strict=True)) for row in matrix.tolist()]
 
 
-def _dot(logits: Float[Array, "... labels"], target: Float[Array, " labels"]) -> Array:
-    return jnp.matmul(logits, target, precision="highest")
+# Not SciPy's, which is larger than all else that an exported model needs.
+def _softmax(logits: Logits) -> Logits:
+    shares = np.exp(logits - logits.max(-1, keepdims=True))
+    return shares / shares.sum(-1, keepdims=True)
+
+
+def _sigmoid(logits: Logits) -> Logits:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def _logit(shares: PerLabel) -> PerLabel:
+    return np.log(shares / (1 - shares))
 
 
 def _sigmoid_losses(logits: Logits, targets: Targets) -> Float[np.ndarray, " examples"]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from educe_jax.config.options import Options, option
-from educe_jax.data import messages, photos
+from educe_jax.data import messages
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
@@ -23,7 +23,7 @@ from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.explanations import Record
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import escaping, spreadsheet
-from educe_jax.workflows import deployment
+from educe_jax.workflows import deployment, saved
 from experiments import program
 
 logger = logging.getLogger("experiments.predict")
@@ -56,16 +56,16 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
     is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
     program.require_separate(options.output, options.input, options.model_dir, is_csv=is_csv)
-    program.tune_for_prediction()
+    program.tune_for_prediction(saved.is_exported(options.model_dir))
     predictor = deployment.load(options.model_dir, options.target_accuracy)
     rows = _rows(predictor, options, dataclasses.replace(table, quoted_replies="keep"))
     to_read = messages.reply_filter(options.input or "--text", table.quoted_replies)
     answers = explain_rows(predictor, rows, _forced(options.force), to_read)
     if options.text is not None and not (options.output or options.format or options.compact):
-        from educe_jax.report import terminal
+        from educe_jax.report import answer
 
         text, _, record = next(answers)
-        terminal.print_explanation(text, record)
+        answer.print_explanation(text, record)
         return
     with _opened(options.output) as file:
         (write_csv if is_csv else write_jsonl)(answers, file, options.compact)
@@ -110,6 +110,8 @@ def _rows(
     predictor: Predictor, options: PredictOptions, table: reading.TableOptions
 ) -> Iterable[Row]:
     if predictor.settings.reads_photos:
+        from educe_jax.data import photos
+
         if options.input is None:
             raise UserError("This model reads photos. Give --input=PHOTO or --input=FOLDER.")
         return ((path, {"path": path}) for path in photos.list_photos(options.input))

@@ -64,6 +64,8 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except storage.failures(UserError) as error:
         sys.exit(f"Error: {printable(str(error))}")
+    except ModuleNotFoundError as error:  # A slim install runs only an exported model.
+        sys.exit(f"Error: This needs the package {error.name}, which is not installed.")
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -160,11 +162,12 @@ def tune_process(cpu_devices: int = 1) -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
-def tune_for_prediction() -> None:
+def tune_for_prediction(is_exported: bool) -> None:
     """NumPy's products are small there, and its idle threads would spin on the cores of XLA's."""
     import threadpoolctl
 
-    tune_process()
+    if not is_exported:
+        tune_process()
     threadpoolctl.threadpool_limits(1, "blas")
 
 

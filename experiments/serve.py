@@ -37,7 +37,7 @@ class ServeOptions(Options):
 def main(options: ServeOptions, limits: app.Limits) -> None:
     if not options.model_dir:
         raise UserError("Give --model_dir=WORKDIR/model.")
-    program.tune_for_prediction()
+    program.tune_for_prediction(saved.is_exported(options.model_dir))
     with http.bound(options.host, options.port) as listener:
         predictor = deployment.load(options.model_dir, options.target_accuracy)
         logger.info("Compiling the model.")

@@ -62,7 +62,7 @@ def run(monkeypatch, capsys):
     from tests import programs
 
     monkeypatch.setattr("experiments.program.tune_process", lambda *_: None)
-    monkeypatch.setattr("experiments.program.tune_for_prediction", lambda: None)
+    monkeypatch.setattr("experiments.program.tune_for_prediction", lambda _: None)
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
     def run_program(name, *arguments):
@@ -82,6 +82,16 @@ def tickets_run(tmp_path_factory):
     flags = "--flagfile=demo_prototypes.flags", f"--workdir={workdir}"
     runs.train(*programs.parse("train", *flags)[:3])
     return workdir
+
+
+@pytest.fixture(scope="session")
+def tickets_export(tickets_run, tmp_path_factory):
+    """The folder of that model's int8 export."""
+    from educe_jax.workflows import exporting, saved
+
+    folder = tmp_path_factory.mktemp("exported") / "light"
+    saved.save(exporting.export(saved.load(tickets_run / "model"), is_int8=True), folder)
+    return folder
 
 
 @pytest.fixture(scope="module")  # While it lives, its event loop keeps others from running.

@@ -13,7 +13,7 @@ from educe_jax.evaluation.gold import Gold, against_marks
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, concept_ranges
-from educe_jax.models.interface import Concepts, Decision
+from educe_jax.models.decisions import Concepts, Decision
 from educe_jax.prediction import review
 from educe_jax.prediction.explanations import selected_ranges
 from educe_jax.prediction.predictor import Predictor

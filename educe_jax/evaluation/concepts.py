@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 from educe_jax.tasks import Targets
 
 Presence = Bool[np.ndarray, "examples concepts"]

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Decision
+from educe_jax.models.decisions import Decision
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Labelling, Logits
 

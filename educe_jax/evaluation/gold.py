@@ -13,7 +13,7 @@ from jaxtyping import Bool
 from educe_jax.data.examples import Annotation, Examples
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import TextReader
-from educe_jax.models.interface import Decision
+from educe_jax.models.decisions import Decision
 from educe_jax.prediction.explanations import explain, places_of, selected_ranges
 from educe_jax.prediction.predictor import Predictor
 

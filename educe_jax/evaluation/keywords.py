@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from educe_jax.features.words.reader import WordReader
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 from educe_jax.prediction.predictor import Predictor
 
 Texts = Sequence[Sequence[str]]

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from educe_jax.features.encoded import unit
 from educe_jax.features.reader import TextReader, concept_ranges
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 from educe_jax.prediction.predictor import Predictor
 
 Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts dimension"]]

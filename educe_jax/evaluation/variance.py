@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from educe_jax.features.batches import Batches
-from educe_jax.models.interface import Batch, Model, Params, State, Words
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Batch, Model, State, Words
 
 _WARM_STEPS = 60
 

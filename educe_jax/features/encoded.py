@@ -5,7 +5,6 @@ import functools
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy import sparse
 
 Rows = Int[np.ndarray, " rows"]
 
@@ -62,6 +61,8 @@ class Encoded:
 
     def means(self) -> Float[np.ndarray, "texts dimension"]:
         """The mean of each text's vectors; zero for an empty text."""
+        from scipy import sparse  # An exported model runs without SciPy.
+
         weights = np.repeat(1 / np.maximum(self.lengths, 1), self.lengths).astype(np.float32)
         bounds = np.r_[self.offsets, len(self.ids)]
         shares = sparse.csr_array((weights, self.ids, bounds), (len(self), len(self.table)))

@@ -13,7 +13,7 @@ from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Corpus
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.tokens import Tokenizer
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 
 logger = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from jaxtyping import Float, Int
 from scipy import sparse
 
 from educe_jax.features.encoded import unit
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 
 Vectors = Float[np.ndarray, "_rows dimension"]
 Leanings = Float[np.ndarray, "sentences labels"]  # After the link.

@@ -12,16 +12,9 @@ from educe_jax.config.options import resolved
 from educe_jax.legacy import gate
 from educe_jax.models.concepts.network import output_logits
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.interface import (
-    Batch,
-    Decision,
-    Metrics,
-    Params,
-    Scalar,
-    Schedule,
-    State,
-    Words,
-)
+from educe_jax.models.decisions import Decision, Params
+from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
+from educe_jax.models.losses import task_loss
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.models.sampling import gradient_only
 from educe_jax.tasks import Task
@@ -109,7 +102,7 @@ class Prototypes:
         drawn = gate.draw(shares, jax.random.uniform(key, readable.shape))
         z = drawn + gradient_only(gate.noisy_or(shares))
         owners = jax.lax.stop_gradient(head["owners"])
-        return self.task.loss(output_logits(head, z @ owners), target), shares * owners.sum(1)
+        return task_loss(self.task, output_logits(head, z @ owners), target), shares * owners.sum(1)
 
     def _scores(self, params: Params, words: Words) -> Any:
         network = gate.Gate(self.task, len(params["gate"]["bias"]), self.labels)

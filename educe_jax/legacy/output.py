@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy import optimize, sparse
 
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 from educe_jax.tasks import Logits, Targets, Task
 
 _RIDGE = 0.1

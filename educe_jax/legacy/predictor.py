@@ -11,7 +11,8 @@ from educe_jax.features.reader import Place, excerpts
 from educe_jax.legacy import marks
 from educe_jax.legacy.model import Prototypes
 from educe_jax.legacy.reader import SentenceReader
-from educe_jax.models.interface import Decision, Model, Schedule
+from educe_jax.models.decisions import Decision
+from educe_jax.models.interface import Model, Schedule
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prediction.calibration import PerExample
 from educe_jax.prediction.predictor import Predictor

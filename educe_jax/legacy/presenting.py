@@ -11,7 +11,7 @@ from educe_jax.legacy import clustering, naming, silencing, tidying
 from educe_jax.legacy.reader import SentenceReader
 from educe_jax.legacy.split import ConceptOf, Split, sample_members
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes import shortcuts
 from educe_jax.training.prepared import Prepared

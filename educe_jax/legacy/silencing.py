@@ -10,7 +10,7 @@ import numpy as np
 
 from educe_jax.legacy import output
 from educe_jax.legacy.split import ConceptOf, Split
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.features.encoded import Encoded
 from educe_jax.legacy import clustering, output
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 from educe_jax.tasks import TASKS, Task
 from educe_jax.training.prepared import Prepared
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from educe_jax.legacy import clustering, output
 from educe_jax.legacy.split import ConceptOf, Split, sample_members
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 
 Owners = Int[np.ndarray, " prototypes"]  # Each one's concept, or -1.
 PerConcept = Float[np.ndarray, " concepts"]

@@ -1,12 +1,13 @@
 """What a model receives and returns. The training loop and the report know nothing else of it."""
 
 import dataclasses
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-Params = dict[str, Any]
+from educe_jax.models.decisions import Decision, Params
+
 State = dict[str, Array]
 Metrics = dict[str, Array]
 Scalar = Float[Array, ""]
@@ -33,40 +34,6 @@ class Batch(NamedTuple):
     def mean(self, values: Float[Array, "batch ..."]) -> Float[Array, "..."]:
         """Linear in the examples, so that its mean over devices is the global batch's."""
         return jnp.mean(jnp.moveaxis(values, 0, -1) * self.weights, axis=-1)
-
-
-class Concepts(NamedTuple):
-    """Each concept's excerpt, as the half-open range of words from start to stop.
-
-    >>> [words[a:b] for on, a, b, _ in zip(*concepts) if on]
-    """
-
-    present: Bool[Any, "*batch concepts"]
-    start: Int[Any, "*batch concepts"]
-    stop: Int[Any, "*batch concepts"]
-    recognised: Bool[Any, "*batch concepts"]  # By the model's own concept classifier.
-
-    def take(self, rows: Any) -> "Concepts":
-        return Concepts(*(part[rows] for part in self))
-
-
-class Reasons(NamedTuple):
-    """What each clause of some texts counts for, end to end."""
-
-    concept: Int[Any, " clauses"]  # -1 for none.
-    strength: Float[Any, " clauses"]
-    amount: Float[Any, " clauses"]  # What it adds to its concept's amount in its text.
-
-
-class Decision(NamedTuple):
-    """A model's output with its grounds. On the host, `selected` has no padding."""
-
-    logits: Float[Any, "batch labels"]
-    selected: Bool[Any, "..."] | None = None
-    concepts: Concepts | None = None
-    penalty: Float[Any, " batch"] | None = None  # What the selection adds to a rationale's cost.
-    amounts: Any = None  # On the host, what multiplies each concept's weights. EDUCE's are 0 or 1.
-    reasons: Reasons | None = None
 
 
 @dataclasses.dataclass(frozen=True)

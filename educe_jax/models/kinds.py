@@ -3,23 +3,21 @@
 import dataclasses
 import enum
 import logging
-from collections.abc import Callable
-from typing import Any
+import pkgutil
+from typing import TYPE_CHECKING, Any
 
 from educe_jax.config import defaults
 from educe_jax.config.settings import TRAINING_SETTINGS, Settings
 from educe_jax.errors import UserError
 from educe_jax.models.baseline.config import BaselineConfig, SvmConfig
-from educe_jax.models.baseline.model import Baseline
 from educe_jax.models.concepts.config import EduceConfig
-from educe_jax.models.concepts.model import Educe
 from educe_jax.models.configs import Config
-from educe_jax.models.interface import Model, Schedule
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.models.rationales.attention import Attention
 from educe_jax.models.rationales.config import AttentionConfig, HardKumaConfig, RationaleConfig
-from educe_jax.models.rationales.model import HardKumaRationale, Rationale
 from educe_jax.tasks import Task
+
+if TYPE_CHECKING:
+    from educe_jax.models.interface import Model, Schedule
 
 logger = logging.getLogger(__name__)
 
@@ -45,12 +43,12 @@ class Grounds(enum.Enum):
 @dataclasses.dataclass(frozen=True)
 class Kind:
     """Attributes:
-    build: Takes a config, a task, the number of labels and a schedule. None for a kind that is
-        not one network.
+    network: Its class in this package, which is imported on demand because it needs JAX. It takes
+        a config, a task, the number of labels and a schedule. None if it is not one network.
     """
 
     title: str
-    build: Callable[..., Model] | None
+    network: str | None
     config: type[Config]
     grounds: Grounds
     text_units: Units = Units.WORDS
@@ -65,14 +63,20 @@ class Kind:
 
 
 KINDS = {
-    "educe": Kind("EDUCE", Educe, EduceConfig, Grounds.CONCEPTS, accepts_photos=True),
+    "educe": Kind(
+        "EDUCE", "concepts.model:Educe", EduceConfig, Grounds.CONCEPTS, accepts_photos=True
+    ),
     "prototypes": Kind(
         "Prototype", None, PrototypeConfig, Grounds.CONCEPTS, Units.SENTENCES, calibrates=True
     ),
-    "baseline": Kind("Full-text", Baseline, BaselineConfig, Grounds.NOTHING),
-    "rationale": Kind("Rationale", Rationale, RationaleConfig, Grounds.SPANS),
-    "hardkuma": Kind("HardKuma rationale", HardKumaRationale, HardKumaConfig, Grounds.SPANS),
-    "attention": Kind("Attention", Attention, AttentionConfig, Grounds.SPANS),
+    "baseline": Kind("Full-text", "baseline.model:Baseline", BaselineConfig, Grounds.NOTHING),
+    "rationale": Kind("Rationale", "rationales.model:Rationale", RationaleConfig, Grounds.SPANS),
+    "hardkuma": Kind(
+        "HardKuma rationale", "rationales.model:HardKumaRationale", HardKumaConfig, Grounds.SPANS
+    ),
+    "attention": Kind(
+        "Attention", "rationales.attention:Attention", AttentionConfig, Grounds.SPANS
+    ),
     "svm": Kind("SVM", None, SvmConfig, Grounds.SPANS, leaves_model=False),
 }
 
@@ -91,12 +95,14 @@ def units_of(settings: Settings) -> Units:
 
 
 def build_model(
-    settings: Settings, task: Task, labels: int, schedule: Schedule | None = None
-) -> Model:
+    settings: Settings, task: Task, labels: int, schedule: "Schedule | None" = None
+) -> "Model":
     """Takes resolved settings. The schedule matters to training only."""
+    from educe_jax.models.interface import Schedule
+
     kind = kind_of(settings)
-    assert kind.build
-    return kind.build(kind.config.of(settings), task, labels, schedule or Schedule())
+    network = pkgutil.resolve_name(f"{__package__}.{kind.network}")
+    return network(kind.config.of(settings), task, labels, schedule or Schedule())
 
 
 def resolve(settings: Settings, shape: defaults.Shape) -> Settings:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
-from scipy import optimize, special
 
 from educe_jax.tasks import Labelling, Logits, PerLabel, Targets
 
@@ -30,6 +29,8 @@ def fit(task: Labelling, logits: Logits, targets: Targets) -> Calibration:
     The targets are smoothed by Laplace's rule, so that n right answers out of n earn a
     confidence of about (n + 1) / (n + 2) and not of 1. Each shift has a standard normal prior.
     """
+    from scipy import optimize, special  # An exported model runs without SciPy.
+
     rows, labels = logits.shape
     others = (1 - targets) / (max(labels - 1, 1) if task.is_exclusive else 1)
     smoothed = (targets * (rows + 1.0) + others) / (rows + 2)

@@ -16,7 +16,7 @@ from jaxtyping import Bool
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, excerpts
 from educe_jax.models.concepts import flips
-from educe_jax.models.interface import Decision
+from educe_jax.models.decisions import Decision
 from educe_jax.prediction import review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Logits, by_label

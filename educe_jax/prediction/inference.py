@@ -12,7 +12,8 @@ from jaxtyping import Array, Int, UInt32
 
 from educe_jax.errors import require_unforked
 from educe_jax.features.encoded import Encoded, Rows
-from educe_jax.models.interface import Decision, Model, Params, Words
+from educe_jax.models.decisions import Decision, Params
+from educe_jax.models.interface import Model, Words
 
 _TEXTS_PER_BATCH = 64  # At the narrowest width. Wider batches have as many units in all.
 _BATCHES_IN_FLIGHT = 4

@@ -4,9 +4,8 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import jax
 import numpy as np
 from jaxtyping import Float, Shaped
 
@@ -15,13 +14,17 @@ from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, Reader, excerpts
-from educe_jax.models.interface import ConceptModel, Decision, Model, Params, Schedule
+from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.kinds import Grounds, Kind, build_model, kind_of
-from educe_jax.prediction import calibration, inference
+from educe_jax.prediction import calibration
 from educe_jax.prediction.calibration import Flags, PerExample
 from educe_jax.prediction.novelty import Novelty
 from educe_jax.prediction.review import Review
 from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Targets, Task
+
+# JAX is imported only where it is used, since an exported model runs without it.
+if TYPE_CHECKING:
+    from educe_jax.models.interface import Model, Schedule
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -106,10 +109,12 @@ class Predictor:
         return self if reader is self.reader else dataclasses.replace(self, reader=reader)
 
     @functools.cached_property
-    def model(self) -> Model:
+    def model(self) -> "Model":
+        from educe_jax.models.interface import Schedule
+
         return self.network(Schedule())
 
-    def network(self, schedule: Schedule) -> Model:
+    def network(self, schedule: "Schedule") -> "Model":
         return build_model(self.settings, self.task, len(self.labels), schedule)
 
     @functools.cached_property
@@ -131,12 +136,20 @@ class Predictor:
 
     def decide(self, encoded: Encoded) -> Decision:
         """The decision on each input, with logits in the user's units."""
+        from educe_jax.prediction import inference
+
         seed, narrowest = self.settings.seed, self.reader.narrowest_batch
         decision = inference.decide(self.model, self._device_params, encoded, seed, narrowest)
         if decision.concepts is None:
             return decision._replace(logits=self.offset + decision.logits * self.scale)
         present = decision.concepts.present
         return decision._replace(logits=self.logits(present), amounts=present)
+
+    def concepts_in(self, encoded: Encoded) -> Decision:
+        """`decide`, for a caller that needs concepts."""
+        if not self.has_concepts:
+            raise UserError(f"A model of --model={self.settings.model} has no concepts.")
+        return self.decide(encoded)
 
     def places(
         self, inputs: Sequence[str], encoded: Encoded, decision: Decision
@@ -159,6 +172,8 @@ class Predictor:
 
     def with_concepts(self, kept: list[int]) -> Params:
         """The parameters of a model with only these concepts, which find what they found."""
+        from educe_jax.models.interface import ConceptModel
+
         assert isinstance(self.model, ConceptModel)
         return self.model.keep_concepts(self.params, kept)
 
@@ -192,6 +207,8 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Compiles every shape that a text can meet, so that no later prediction waits."""
+        from educe_jax.prediction import inference
+
         self.reader.warm_up()
         table, longest = self.reader.encode([""]).table, self.settings.max_words or MAX_WORDS
         for encoded in inference.every_shape(table, longest, self.reader.narrowest_batch):
@@ -233,6 +250,8 @@ class Predictor:
 
     @functools.cached_property
     def _device_params(self) -> Params:
+        import jax
+
         return jax.device_put(self.params)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from educe_jax.config.definitions import Definitions, Entry
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
-from educe_jax.models.interface import Params, Reasons
+from educe_jax.models.decisions import Params, Reasons
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import concepts, describing, output, pairing, placing
-from educe_jax.prototypes.leanings import Leanings
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import Clauses
+from educe_jax.prototypes.reading import read
+from educe_jax.prototypes.sides import Leanings
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ def assemble(
     placed, strengths = placing.place(model, file)
     shape = len(file.topics), len(sides.directions())
     topics = {"view": model.params["topics"]["view"], **placed, "offered": np.ones(shape, bool)}
-    reading = concepts.read(topics, sides, clauses, train.leanings)
+    reading = read(topics, sides, clauses, train.leanings)
     topics["floors"] = pairing.floors(clauses, reading, config)
     counted, counts = concepts.passes_floors(topics, clauses, reading), np.zeros(shape, int)
     np.add.at(counts, (reading.topic[counted], reading.side[counted]), 1)
@@ -73,7 +74,7 @@ def _required(
             else:
                 required[topic, side] = entry
     corrected = model.reader.encode([correction.text for correction in file.corrections])
-    reading = concepts.read(topics, model.sides, corrected, model.leanings(corrected))
+    reading = read(topics, model.sides, corrected, model.leanings(corrected))
     for pair in zip(reading.topic.tolist(), reading.side.tolist(), strict=True):
         required.setdefault(pair, Entry(""))
     return required
@@ -92,7 +93,7 @@ def _fitted(
     if (count := owners.max() + 1) == 0:
         raise UserError("At least one concept must remain.")
     topics = topics | {"owners": owners, "offered": offered}
-    reading = concepts.read(topics, sides, train.clauses, train.leanings)
+    reading = read(topics, sides, train.clauses, train.leanings)
     reasons = concepts.reasons(topics, train.clauses, reading)
     directions = [sides.directions()[np.nonzero(owners == c)[1]].mean(0) for c in range(count)]
     targets = model.network_targets(train.examples.targets)

@@ -1,19 +1,12 @@
 """Gives each clause its concept, which is a topic with a side, or else none."""
 
-import functools
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Bool, Float, Int
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Concepts, Params, Reasons
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import maths
-from educe_jax.prototypes.leanings import Leanings, in_blocks
-from educe_jax.prototypes.sides import Sides
+from educe_jax.models.decisions import Concepts, Params, Reasons
 
 _LEAST_CORRECTED = 0.5  # A corrected clause counts, even if its own leaning is weak or contrary.
 _GRID = 2.0**12  # Amounts are multiples of one over this, so that their sums are exact.
@@ -28,17 +21,6 @@ class Reading(NamedTuple):
     cosine: Float[np.ndarray, " clauses"]  # With its topic.
     lead: Float[np.ndarray, " clauses"]  # Of that cosine, over the next topic's.
     is_corrected: Bool[np.ndarray, " clauses"]
-
-
-def read(topics: Params, sides: Sides, clauses: Encoded, leanings: Leanings) -> Reading:
-    """`topics` is that part of the model's parameters."""
-    used = "view", "centres", "offered", "fixed", "fixed_vectors"
-    topics = jax.device_put({name: topics[name] for name in used})
-    found = [
-        _read_block(sides, topics, clauses.table[ids].astype(np.float32), own)
-        for ids, own in zip(in_blocks(clauses.ids), in_blocks(leanings), strict=True)
-    ]
-    return Reading(*(np.concatenate(part)[: len(leanings)] for part in zip(*found, strict=True)))
 
 
 def passes_floors(topics: Params, clauses: Encoded, reading: Reading) -> np.ndarray:
@@ -80,23 +62,3 @@ def floor(values: np.ndarray, clauses: Encoded, share: float, silent_texts: floa
     of_texts = np.quantile(best[best > -np.inf], silent_texts, method="lower")
     lowest = min(np.quantile(values[readable], min(share, 1)), of_texts)
     return float(lowest) - 1e-4  # Copies of one clause tie, and must not all fall.
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _read_block(sides: Sides, topics: Params, vectors: Array, leanings: Array) -> tuple[Array, ...]:
-    def one(vector: Array, leaning: Array) -> tuple[Array, ...]:
-        cosines = maths.topic_cosines(vector, topics["centres"], topics["view"])
-        likeness = topics["fixed_vectors"] @ vector
-        is_corrected = likeness.max() >= PrototypeConfig.paraphrase_cosine
-        topic, side = topics["fixed"][jnp.where(is_corrected, likeness.argmax(), -1)]
-        # A correction outweighs any cosine, and leaves its topic only the side that it names.
-        favoured = cosines + 2 * (jnp.arange(len(cosines)) == topic)
-        offered = jnp.where(
-            side < 0, topics["offered"], jnp.arange(topics["offered"].shape[1]) == side
-        )
-        topic, side, strength = maths.choose_side(favoured, sides.strengths(leaning), offered)
-        lead = cosines[topic] - cosines.at[topic].set(-1).max()
-        return topic, side, strength, cosines[topic], lead, is_corrected
-
-    with jax.default_matmul_precision("highest"):
-        return jax.vmap(one)(vectors, leanings)

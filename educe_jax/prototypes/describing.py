@@ -8,7 +8,7 @@ import numpy as np
 
 from educe_jax.config.definitions import Definitions, Entry
 from educe_jax.features.encoded import unit
-from educe_jax.models.interface import Reasons
+from educe_jax.models.decisions import Reasons
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import names, shortcuts, topics
 from educe_jax.prototypes.pairing import Pair

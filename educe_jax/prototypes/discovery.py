@@ -11,9 +11,8 @@ from educe_jax.config.settings import Settings
 from educe_jax.features.encoded import Encoded, unit
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import concepts, topics, view
-from educe_jax.prototypes.leanings import Leanings
 from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.sides import Sides
+from educe_jax.prototypes.sides import Leanings, Sides
 
 
 class Given(NamedTuple):

@@ -21,17 +21,16 @@ from educe_jax.config.options import resolved
 from educe_jax.data import splits
 from educe_jax.data.examples import example_weights
 from educe_jax.features.batches import Batches
-from educe_jax.models.interface import Batch, Metrics, Params, Scalar, State
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Batch, Metrics, Scalar, State
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import maths, training
 from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.sides import Sides
+from educe_jax.prototypes.sides import Leanings, Sides
 from educe_jax.prototypes.terms import MAX_TERMS
 from educe_jax.training import loop
 from educe_jax.training.checkpoints import Progress
 from educe_jax.training.prepared import Prepared
-
-Leanings = Float[np.ndarray, "clauses axes"]
 
 _LEAST_SPAN = 0.2  # A label that is hardly learnt would be stretched into noise.
 BLOCK = 64  # Clauses. Rounding depends on the shape, so one shape serves any number.
@@ -98,7 +97,7 @@ def fit(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Fitted:
     width = members * sides.axes
     head = {
         "vector": np.zeros((clauses.table.shape[1], width), np.float32),
-        "terms": np.zeros((max(clauses.terms.shape[1], 1), width), np.float32),
+        "terms": np.zeros((max(clauses.terms.vocabulary, 1), width), np.float32),
         "bias": np.full(width, 0 if sides.are_scales else -1, np.float32),
     }
     ridge = config.ridge_of_scales if sides.are_scales else config.ridge_of_labels
@@ -167,7 +166,9 @@ def pooled(clauses: Clauses) -> tuple[Float[np.ndarray, "texts dimension"], spar
     shares = np.repeat(np.maximum(clauses.lengths, 1) ** -0.5, clauses.lengths).astype(np.float32)
     bounds = np.r_[clauses.offsets, len(clauses.ids)]
     pool = sparse.csr_array((shares, clauses.ids, bounds), (len(clauses), len(clauses.table)))
-    return pool @ clauses.table.astype(np.float32), pool @ clauses.terms
+    weights, ids, starts, vocabulary = clauses.terms
+    terms = sparse.csr_array((weights, ids, starts), (len(clauses.table), vocabulary))
+    return pool @ clauses.table.astype(np.float32), pool @ terms
 
 
 @jax.jit
@@ -180,12 +181,12 @@ def _of_block(weights: Params, vectors: Array, terms: Array, term_weights: Array
 
 def _blocks(clauses: Clauses, ids: Int[np.ndarray, " clauses"]) -> Iterator[tuple[np.ndarray, ...]]:
     """Vectors, terms and term weights, padded to one shape."""
-    starts = clauses.terms.indptr
+    starts = clauses.terms.starts
     for block in in_blocks(ids):
         inside = np.arange(MAX_TERMS) < (starts[block + 1] - starts[block])[:, None]
         at = (starts[block, None] + np.arange(MAX_TERMS))[inside]
         terms, weights = np.zeros(inside.shape, np.int32), np.zeros(inside.shape, np.float32)
-        terms[inside], weights[inside] = clauses.terms.indices[at], clauses.terms.data[at]
+        terms[inside], weights[inside] = clauses.terms.ids[at], clauses.terms.weights[at]
         yield clauses.table[block].astype(np.float32), terms, weights
 
 

@@ -1,10 +1,24 @@
-"""The prototype model's equations, as pure functions of one clause or one text."""
+"""The prototype model's equations, as pure functions of one clause or one text.
 
-import jax
-import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+They compute with the library of their arrays: JAX in training, and NumPy in an exported model.
+"""
 
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from educe_jax.models.decisions import Params
+from educe_jax.models.prototypes import PrototypeConfig
+
+Array = Any
 Scalar = Float[Array, ""]
+
+
+def library(*arrays: Array) -> Any:
+    """jax.numpy if any of the arrays is JAX's, and otherwise NumPy."""
+    found = (array.__array_namespace__() for array in arrays)
+    return next((own for own in found if own is not np), np)
 
 
 def leaning(
@@ -30,7 +44,7 @@ def leaning(
 
 def squared_hinge(scores: Float[Array, "*rows labels"], target: Float[Array, " labels"]) -> Array:
     """sum_k max(0, 1 - s_k y_k)^2 / 2, with y_k = +1 where label k applies and -1 elsewhere."""
-    return (jax.nn.relu(1 - scores * (2.0 * target - 1)) ** 2).sum(-1) / 2
+    return ((1 - scores * (2.0 * target - 1)).clip(0) ** 2).sum(-1) / 2
 
 
 def topic_cosines(
@@ -42,7 +56,15 @@ def topic_cosines(
 
     The view M is one matrix for all topics, so a topic has no parameter but its examples.
     """
-    return _unit(centres @ view) @ _unit(vector @ view)
+    return direction(centres, view) @ direction(vector, view)
+
+
+def direction(
+    vectors: Float[Array, "*rows dimension"], view: Float[Array, "dimension dimension"]
+) -> Float[Array, "*rows dimension"]:
+    """x M / |x M|."""
+    seen = vectors @ view
+    return seen / library(seen).sqrt((seen**2).sum(-1, keepdims=True) + 1e-12)
 
 
 def choose_side(
@@ -52,8 +74,26 @@ def choose_side(
 ) -> tuple[Int[Array, ""], Int[Array, ""], Scalar]:
     """A clause's topic j = argmax cosines, its strongest side s among j's, and that strength."""
     topic = cosines.argmax()
-    side = jnp.where(offered[topic], strengths, -jnp.inf).argmax()
+    side = library(topic, strengths, offered).where(offered[topic], strengths, -np.inf).argmax()
     return topic, side, strengths[side]
+
+
+def read_clause(
+    topics: Params,
+    vector: Float[Array, " dimension"],
+    cosines: Float[Array, " topics"],
+    strengths: Float[Array, " sides"],
+) -> tuple[Array, ...]:
+    """`choose_side` under the owner's corrections. It gives the fields of `concepts.Reading`."""
+    xp, likeness = library(vector), topics["fixed_vectors"] @ vector
+    is_corrected = likeness.max() >= PrototypeConfig.paraphrase_cosine
+    topic, side = topics["fixed"][xp.where(is_corrected, likeness.argmax(), -1)]
+    # A correction outweighs any cosine, and leaves its topic only the side that it names.
+    numbers = xp.arange(len(cosines))
+    offered = xp.where(side < 0, topics["offered"], xp.arange(len(strengths)) == side)
+    topic, side, strength = choose_side(cosines + 2 * (numbers == topic), strengths, offered)
+    lead = cosines[topic] - xp.where(numbers == topic, -1, cosines).max()
+    return topic, side, strength, cosines[topic], lead, is_corrected
 
 
 def concept_weights(
@@ -68,7 +108,8 @@ def concept_weights(
         log_gains: g_c.
         spill: e_c. It moves the labels of which d_c says nothing, by less than c's own.
     """
-    return jnp.exp(log_gains)[:, None] * jnp.where(directions == 0, jnp.tanh(spill), directions)
+    xp = library(directions, log_gains, spill)
+    return xp.exp(log_gains)[:, None] * xp.where(directions == 0, xp.tanh(spill), directions)
 
 
 def text_logits(
@@ -83,7 +124,3 @@ def text_logits(
     no concept.
     """
     return base + amounts @ weights[concepts]
-
-
-def _unit(vectors: Float[Array, "*rows dimension"]) -> Float[Array, "*rows dimension"]:
-    return vectors * jax.lax.rsqrt((vectors**2).sum(-1, keepdims=True) + 1e-12)

@@ -9,7 +9,9 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from educe_jax.config.settings import Settings
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Batch, Metrics, Params, Reasons, Scalar, State
+from educe_jax.models.decisions import Params, Reasons
+from educe_jax.models.interface import Batch, Metrics, Scalar, State
+from educe_jax.models.losses import task_losses
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import maths, training
 from educe_jax.prototypes.sides import Sides
@@ -34,7 +36,7 @@ class _Objective:
         logits = jax.vmap(maths.text_logits, (0, 0, None, None))(
             concept[ids], amount[ids], _weights(head, directions), head["base"]
         )
-        losses = self.emphasis * jax.vmap(self.sides.task.loss)(logits, batch.targets)
+        losses = self.emphasis * task_losses(self.sides.task, logits, batch.targets)
         penalty = PrototypeConfig.ridge_of_gains * (head["gains"] ** 2).sum()
         penalty += PrototypeConfig.ridge_of_spill * (head["spill"] ** 2).sum()
         return batch.mean(losses) + penalty / (2 * self.examples), (state, {})

@@ -4,7 +4,7 @@ import numpy as np
 
 from educe_jax.config.definitions import Correction, Definitions
 from educe_jax.errors import UserError
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import leanings
 from educe_jax.prototypes.predictor import PrototypePredictor

@@ -1,4 +1,4 @@
-"""A trained prototype model."""
+"""A trained prototype model. JAX is imported where it is used, since `exported` runs without it."""
 
 import copy
 import dataclasses
@@ -6,20 +6,18 @@ import functools
 from collections.abc import Sequence
 from typing import Any, Self
 
-import jax
 import numpy as np
 
 from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
 from educe_jax.errors import require_unforked
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, excerpts
-from educe_jax.models.interface import Decision, Params, Reasons
+from educe_jax.models.decisions import Decision, Params, Reasons
 from educe_jax.prediction.calibration import PerExample
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import concepts, leanings, marks
-from educe_jax.prototypes.leanings import Leanings
+from educe_jax.prototypes import concepts, marks
 from educe_jax.prototypes.reader import ClauseReader, Clauses
-from educe_jax.prototypes.sides import Sides
+from educe_jax.prototypes.sides import Leanings, Sides
 from educe_jax.tasks import Logits
 
 # A text is torn if a clause at least this strong speaks for another class,
@@ -100,14 +98,21 @@ class PrototypePredictor(Predictor):
         return {"file": file, "positions": tuple(manifest["positions"])}
 
     def leanings(self, clauses: Clauses) -> Leanings:
+        from educe_jax.prototypes import leanings
+
         return leanings.of_clauses(self._device_leanings, clauses, clauses.ids)
 
     def unseen_leanings(self, clauses: Clauses) -> Leanings:
         """For a training clause, from the member that did not learn from its text."""
+        from educe_jax.prototypes import leanings
+
         return leanings.recalled(self.params["unseen"], clauses, self.leanings(clauses))
 
     def read(self, clauses: Clauses) -> concepts.Reading:
-        return concepts.read(self._device_topics, self.sides, clauses, self.leanings(clauses))
+        from educe_jax.prototypes import reading
+
+        require_unforked()
+        return reading.read(self._device_topics, self.sides, clauses, self.leanings(clauses))
 
     def compiled_copy(self) -> Self:
         self._device_leanings, self._device_topics, self._pushes  # noqa: B018  Fills the caches.
@@ -172,22 +177,25 @@ class PrototypePredictor(Predictor):
 
     def _reasons(self, encoded: Encoded) -> Reasons:
         assert isinstance(encoded, Clauses)
-        require_unforked()
         return concepts.reasons(self.params["topics"], encoded, self.read(encoded))
 
     @functools.cached_property
     def _device_leanings(self) -> Params:
+        import jax
+
         return jax.device_put(self.params["leanings"])
 
     @functools.cached_property
     def _device_topics(self) -> Params:
+        import jax
+
         return jax.device_put(self.params["topics"])
 
     @functools.cached_property
     def _pushes(self) -> list[np.ndarray]:
         """For each concept, what each term adds to the strength of its side."""
         strengths, terms = self.sides.strengths, self.params["leanings"]["terms"]
-        by_side = jax.device_get(strengths(terms) - strengths(0 * terms[:1])).T
+        by_side = np.asarray(strengths(terms) - strengths(0 * terms[:1])).T
         return [by_side[pairs[0][1]] for pairs in self.pairs]
 
 

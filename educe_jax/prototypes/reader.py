@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 import safetensors.numpy
 from jaxtyping import Bool, Float, Int
-from scipy import sparse
 
 from educe_jax.config import defaults
 from educe_jax.config.options import resolved
@@ -22,7 +21,7 @@ from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TrainingInputs, warn_of_cuts
 from educe_jax.features.sentences import languages, splitting
-from educe_jax.features.sentences.encoder import SentenceEncoder
+from educe_jax.features.sentences.encoding import Encoder
 from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.features.sentences.reader import EncoderReader, centred
 from educe_jax.features.tokens import Tokenizer
@@ -30,7 +29,7 @@ from educe_jax.files import hub
 from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import clauses
-from educe_jax.prototypes.terms import Vocabulary
+from educe_jax.prototypes.terms import Terms, Vocabulary
 
 logger = logging.getLogger(__name__)
 
@@ -45,8 +44,14 @@ class Clauses(Encoded):
     """
 
     texts: Sequence[str]  # As the model reads them.
-    terms: sparse.csr_array
+    terms: Terms
     ranges: Int[np.ndarray, "rows 2"]  # In the untouched text.
+
+    def means(self) -> Float[np.ndarray, "texts dimension"]:
+        """Clauses are few enough to need no sparse matrix."""
+        sums = np.zeros((len(self), self.table.shape[1]), np.float32)
+        np.add.at(sums, self.text_of_word(), self.table[self.ids].astype(np.float32))
+        return sums / self.lengths.clip(1)[:, None].astype(np.float32)
 
 
 class Cut(NamedTuple):
@@ -68,6 +73,8 @@ class ClauseReader(EncoderReader):
 
     @classmethod
     def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+        from educe_jax.features.sentences.encoder import SentenceEncoder
+
         texts, spoken = corpus.train.inputs, languages.find(corpus.train.inputs)
         settings = dataclasses.replace(
             settings,
@@ -107,12 +114,12 @@ class ClauseReader(EncoderReader):
     def restore(cls, folder: Path, settings: Settings) -> Self:
         tensors = safetensors.numpy.load_file(folder / _TENSOR_FILE)
         listed = json.loads((folder / _TERM_FILE).read_bytes())
-        encoder = SentenceEncoder(SentenceModel.restore(folder), settings.precision)
+        encoder = cls._restored_encoder(folder, settings)
         vocabulary = Vocabulary(listed["terms"], tensors["idf"])
         return cls._of(encoder, settings, tensors["centre"], listed["languages"], vocabulary)
 
     def save(self, folder: Path) -> None:
-        self.encoder.model.save(folder)
+        self.encoder.save(folder)
         tensors = {"centre": self.centre, "idf": self.vocabulary.idf}
         (folder / _TENSOR_FILE).write_bytes(safetensors.numpy.save(tensors))
         listed = {"languages": self.languages, "terms": self.vocabulary.terms}
@@ -141,9 +148,15 @@ class ClauseReader(EncoderReader):
         return [[(piece.start, piece.end) for piece in self._split(text)[0]] for text in texts]
 
     @classmethod
+    def _restored_encoder(cls, folder: Path, settings: Settings) -> Encoder:
+        from educe_jax.features.sentences.encoder import SentenceEncoder  # It needs JAX.
+
+        return SentenceEncoder(SentenceModel.restore(folder), settings.precision)
+
+    @classmethod
     def _of(
         cls,
-        encoder: SentenceEncoder,
+        encoder: Encoder,
         settings: Settings,
         centre: Float[np.ndarray, " dimension"],
         spoken: Sequence[str],

@@ -5,11 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any, Self
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Float
 
+from educe_jax.prototypes import maths
 from educe_jax.tasks import PerLabel, Targets, Task
+
+Leanings = Float[np.ndarray, "clauses axes"]
 
 _NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
 _RANKS = {
@@ -58,10 +60,10 @@ class Sides:
         """Each text's place on each scale, or else its labels."""
         return targets @ np.array(self.positions)[:, None] if self.positions else targets
 
-    def strengths(self, leanings: Any) -> Float[Array, "... sides"]:
+    def strengths(self, leanings: Any) -> Float[Any, "... sides"]:
         """How strongly a clause speaks for each side. The low sides of scales come first."""
         if self.are_scales:
-            return jnp.concatenate([-leanings, leanings], axis=-1)
+            return maths.library(leanings).concatenate([-leanings, leanings], axis=-1)
         # The hinge loss puts a label that does not apply at -1.
         return leanings - (leanings.mean(-1, keepdims=True) if self.task.is_exclusive else -1)
 

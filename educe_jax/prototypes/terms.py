@@ -7,16 +7,24 @@ import functools
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Float
-from scipy import sparse
+from jaxtyping import Float, Int
 
 MAX_TERMS = 192  # Of one clause. The longest that `splitting` leaves has 60 words.
 _STEM_LETTERS = 4
 
 Words = Sequence[str]
+
+
+class Terms(NamedTuple):
+    """Clauses by terms, as the parts of a sparse matrix. An exported model runs without SciPy."""
+
+    weights: Float[np.ndarray, " entries"]
+    ids: Int[np.ndarray, " entries"]
+    starts: Int[np.ndarray, " clauses+1"]
+    vocabulary: int
 
 
 def terms_by_word(words: Words) -> list[list[str]]:
@@ -50,7 +58,7 @@ class Vocabulary:
     def columns(self) -> Mapping[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
 
-    def weigh(self, clauses: Iterable[Words]) -> sparse.csr_array:
+    def weigh(self, clauses: Iterable[Words]) -> Terms:
         """Clauses by terms: a term's idf, over the root of the clause's number of terms."""
         ids, ends, roots = array.array("i"), [0], []
         for terms in map(terms_of, clauses):
@@ -59,5 +67,4 @@ class Vocabulary:
             roots.append(math.sqrt(len(terms)))
         columns = np.frombuffer(ids, np.int32)
         weights = self.idf[columns] / np.repeat(np.array(roots, np.float32), np.diff(ends))
-        shape = len(roots), len(self.terms)
-        return sparse.csr_array((weights, columns, np.array(ends, np.int32)), shape)
+        return Terms(weights, columns, np.array(ends, np.int32), len(self.terms))

@@ -11,7 +11,8 @@ from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Objective, Params, Schedule
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Objective, Schedule
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
 

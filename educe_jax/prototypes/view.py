@@ -14,7 +14,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from educe_jax.config.settings import Settings
 from educe_jax.features.encoded import unit
-from educe_jax.models.interface import Batch, Metrics, Params, Scalar, State
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Batch, Metrics, Scalar, State
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import maths, training
 

@@ -1,8 +1,6 @@
-"""report.html, and the server's page. Each needs no other file and no network."""
+"""report.html, which needs no other file and no network."""
 
-import base64
 import functools
-import hashlib
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,15 @@ import numpy as np
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.features.photos.reader import PhotoReader
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import legend, payload, samples, templating, thumbnails, topics, verdict
+from educe_jax.report import (
+    legend,
+    payload,
+    samples,
+    scripted,
+    thumbnails,
+    topics,
+    verdict,
+)
 
 _EXCERPTS, _PATCHES_IN_ALL = 4, 200
 
@@ -20,7 +25,7 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
     """`metrics` is all of metrics.json. The assessment is of its test split, if it has one."""
     breakdown, predictor = Breakdown(assessment), assessment.predictor
     items = payload.items(breakdown)
-    return _fill(
+    return scripted.fill(
         "page.html",
         "report.js",
         predictor,
@@ -37,33 +42,6 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
         scale=legend.scale(predictor),
         topics=topics.commonest_first(assessment),
         misfits=topics.misfits(assessment),
-    )
-
-
-def render_served(predictor: Predictor, needs_token: bool = False) -> str:
-    """Anyone may open the page, so behind a token it shows none of the training clauses."""
-    examples = [] if needs_token else samples.to_try(predictor)
-    values = {"examples": examples, "needs_token": needs_token}
-    return _fill("served.html", "served.js", predictor, {}, **values)
-
-
-def render_review(predictor: Predictor, run: str) -> str:
-    return _fill("review.html", "review.js", predictor, {}, run=run)
-
-
-def _fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
-    model = payload.model(predictor)
-    code = "".join(map(templating.fill, ("explaining.js", "reasons.js", script)))
-    return templating.fill(
-        template,
-        predictor=predictor,
-        task=predictor.task,
-        noun=model["noun"],
-        is_photos=predictor.settings.reads_photos,
-        data=payload.as_script({"model": model, **data}),
-        script=code,
-        script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
-        **values,
     )
 
 

@@ -1,7 +1,5 @@
-"""What the page's scripts get: the model's last layer, and the inputs with what it found."""
+"""The inputs that the report's script gets, with what the model found in each."""
 
-import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,38 +9,16 @@ from educe_jax.data import photos
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction import explanations
 from educe_jax.prediction.explanations import Record
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import legend, samples, thumbnails
+from educe_jax.report import samples, thumbnails
+from educe_jax.report.scripted import as_script
 
 MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.
 _SHARE_FOR_MISTAKES = 0.75
 _ROWS_AT_ONCE = 128
 _FLAGS = ("truncated", "unfamiliar", "no_evidence", "needs_review")
-# What would end the element, and what `printable` would spell out in a way that JSON lacks.
-_UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 Item = dict[str, Any]
-
-
-def model(predictor: Predictor) -> dict[str, Any]:
-    task, scale = predictor.task, legend.scale(predictor)
-    link = (
-        "softmax" if task.is_exclusive else "sigmoid" if task.has_labels or task.is_bounded else ""
-    )
-    described = {
-        "labels": predictor.labels,
-        "link": link,
-        "hasLabels": task.has_labels,
-        "thresholds": predictor.thresholds.tolist(),
-        "noun": "photo" if predictor.settings.reads_photos else "text",
-        "concepts": [entry._asdict() for entry in legend.entries(predictor)],
-        "scale": scale and {"values": scale.values.tolist(), "ends": scale.ends},
-    }
-    if not predictor.has_concepts:
-        return described
-    weights = [[float(f"{w:.7g}") for w in row] for row in predictor.weights.tolist()]
-    return described | {"base": predictor.base.tolist(), "weights": weights}
 
 
 def items(breakdown: Breakdown) -> list[Item]:
@@ -57,12 +33,6 @@ def items(breakdown: Breakdown) -> list[Item]:
                 break
             kept[row], size = item, size + own
     return [kept[row] for row in order.tolist() if row in kept]
-
-
-def as_script(content: Any) -> str:
-    """JSON that can stand in a script element, whatever the texts hold."""
-    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
-    return _UNSAFE_IN_SCRIPT.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:

@@ -3,7 +3,6 @@
 import collections
 import functools
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.encoded import Encoded, unit
 from educe_jax.features.reader import TextReader
 from educe_jax.features.tokens import split_words
-from educe_jax.prediction.predictor import Predictor
 
 _CANDIDATE_EXCERPTS = 40
 
@@ -58,25 +56,6 @@ def concept_excerpts(assessment: Assessment, count: int, typical: bool = True) -
         varied((excerpt(row, concept) for row in rows), count)
         for concept, rows in enumerate(rows_by_concept(assessment, _CANDIDATE_EXCERPTS))
     ]
-
-
-def to_try(predictor: Predictor) -> list[str]:
-    """Texts for the served page: examples of common concepts that lean different ways.
-
-    The last joins two of them. A model that keeps no examples has none to offer.
-    """
-    notes = sorted(predictor.notes, key=lambda note: -note.get("frequency", 0))
-    chosen: list[dict[str, Any]] = []
-    for note in notes:
-        is_new = all(note.get("topic") != other.get("topic") for other in chosen)
-        if (
-            note.get("examples")
-            and is_new
-            and not (chosen and note["leaning"] == chosen[-1]["leaning"])
-        ):
-            chosen.append(note)
-    texts = [note["examples"][0] for note in chosen[:4]]
-    return [*texts[:2], "\n\n".join(texts[2:])] if len(texts) > 2 else texts
 
 
 def varied(excerpts: Iterable[str], count: int) -> list[str]:

@@ -15,7 +15,7 @@ from educe_jax.data.tables.formats import as_text
 from educe_jax.errors import UserError
 from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import page
+from educe_jax.report import scripted
 from educe_jax.serving import access, http
 from educe_jax.serving.batching import Batcher, Closed, QueueFull, TextFailed
 from educe_jax.serving.metrics import Metrics, observed
@@ -76,7 +76,7 @@ def create(
     )
     app.add_middleware(observed, metrics, model_hash)
     app.state.give_up = batcher.close
-    markup = page.render_served(predictor, needs_token=bool(token))
+    markup = scripted.render_served(predictor, needs_token=bool(token))
     body = {"application/json": {"schema": Question.model_json_schema()}}
 
     @app.get("/", response_class=responses.HTMLResponse, include_in_schema=False)

@@ -14,7 +14,7 @@ from educe_jax.errors import UserError
 from educe_jax.features.sentences.splitting import encodable
 from educe_jax.files import storage
 from educe_jax.prototypes import edits
-from educe_jax.report import page
+from educe_jax.report import scripted
 from educe_jax.serving import access, http
 from educe_jax.workflows.reviewing import Review
 
@@ -35,7 +35,7 @@ def create(review: Review) -> fastapi.FastAPI:
         access.require_own_site(request, access.LOOPBACK)
 
     app = fastapi.FastAPI(openapi_url=None, dependencies=[fastapi.Depends(admit)])
-    markup, worker = page.render_review(review.model, review.home.name), ThreadPoolExecutor(1)
+    markup, worker = scripted.render_review(review.model, review.home.name), ThreadPoolExecutor(1)
 
     async def answer(work: Callable[[], Any]) -> fastapi.Response:
         """One thing at a time, in the order of asking."""

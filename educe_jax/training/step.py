@@ -13,17 +13,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches, Dispatch
+from educe_jax.models.decisions import Params
 from educe_jax.models.encoders.products import ALGORITHMS
-from educe_jax.models.interface import (
-    Batch,
-    Metrics,
-    Model,
-    Objective,
-    Params,
-    Schedule,
-    State,
-    Words,
-)
+from educe_jax.models.interface import Batch, Metrics, Model, Objective, Schedule, State, Words
 from educe_jax.training import devices
 
 AXIS = "devices"

@@ -1,17 +1,12 @@
-"""The classes that read and predict, for each of the units that an input can be cut into."""
+"""The classes that read and predict. They are imported on demand, since most of them need JAX."""
 
+import pkgutil
 from typing import NamedTuple
 
 from educe_jax.config.settings import Settings
-from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.features.reader import Reader
-from educe_jax.features.words.reader import WordReader
-from educe_jax.legacy.predictor import SentencePredictor
-from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.kinds import Units, units_of
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes.predictor import PrototypePredictor
-from educe_jax.prototypes.reader import ClauseReader
 
 
 class Classes(NamedTuple):
@@ -19,15 +14,19 @@ class Classes(NamedTuple):
     predictor: type[Predictor]
 
 
-_CLASSES = {
-    Units.WORDS: Classes(WordReader, Predictor),
-    Units.SENTENCES: Classes(ClauseReader, PrototypePredictor),
-    Units.REGIONS: Classes(PhotoReader, Predictor),
+_BY_UNITS = {
+    Units.WORDS: ("features.words.reader:WordReader", "prediction.predictor:Predictor"),
+    Units.SENTENCES: ("prototypes.reader:ClauseReader", "prototypes.predictor:PrototypePredictor"),
+    Units.REGIONS: ("features.photos.reader:PhotoReader", "prediction.predictor:Predictor"),
 }
+_OF_FORMAT_2 = "legacy.reader:SentenceReader", "legacy.predictor:SentencePredictor"
+_EXPORTED = "prototypes.exported:ExportedReader", "prototypes.exported:ExportedPredictor"
 
 
-def classes_of(settings: Settings, format_version: int = Predictor.format_version) -> Classes:
+def classes_of(
+    settings: Settings, format_version: int = Predictor.format_version, is_exported: bool = False
+) -> Classes:
     units = units_of(settings)
-    if units is Units.SENTENCES and format_version == SentencePredictor.format_version:
-        return Classes(SentenceReader, SentencePredictor)
-    return _CLASSES[units]
+    is_old = units is Units.SENTENCES and format_version == 2
+    names = _EXPORTED if is_exported else _OF_FORMAT_2 if is_old else _BY_UNITS[units]
+    return Classes(*(pkgutil.resolve_name(f"educe_jax.{name}") for name in names))

@@ -6,7 +6,7 @@ import numpy as np
 
 from educe_jax.evaluation import keywords
 from educe_jax.models.concepts.seeds import parse_seeds, require_room, seed_direction
-from educe_jax.models.interface import Params
+from educe_jax.models.decisions import Params
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.training.prepared import Prepared
 

@@ -19,7 +19,7 @@ from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.reader import WordReader
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.interface import Decision
+from educe_jax.models.losses import task_losses
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prediction.review import fingerprint
 from educe_jax.tasks import Targets
@@ -139,7 +139,7 @@ def _merge(predictor: Predictor, group: list[int]) -> Predictor:
 
 def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Predictor:
     """Fits the output layer alone, to the concepts found in these training examples."""
-    z = presence(predictor, encoded).astype(np.float32)
+    z = (predictor.concepts_in(encoded).amounts > 0).astype(np.float32)
     weights = example_weights(targets, predictor.settings.balance_classes)
     data = z, predictor.network_targets(targets).astype(np.float32), weights.astype(np.float32)
     head, intercept = predictor.params["head"], predictor.settings.intercept
@@ -151,7 +151,7 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
     @jax.jit
     @jax.value_and_grad
     def loss(flat: jax.Array, z: jax.Array, targets: jax.Array, weights: jax.Array) -> jax.Array:
-        losses = jax.vmap(predictor.task.loss)(network.output_logits(layer(flat), z), targets)
+        losses = task_losses(predictor.task, network.output_logits(layer(flat), z), targets)
         return (weights * losses).mean() + _RIDGE * (layer(flat)["output"] ** 2).sum()
 
     start = np.vstack([head["base"], head["output"]]).ravel()
@@ -168,7 +168,7 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
 
 def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]]:
     """Each set of concepts met, its prediction at their mean amounts, and how often it is met."""
-    decision, rows_with = _decided(predictor, encoded), collections.defaultdict(list)
+    decision, rows_with = predictor.concepts_in(encoded), collections.defaultdict(list)
     for row, amounts in enumerate(decision.amounts):
         rows_with[tuple(np.flatnonzero(amounts).tolist())].append(row)
     return [
@@ -179,13 +179,3 @@ def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]
         }
         for pattern, rows in sorted(rows_with.items(), key=lambda item: -len(item[1]))
     ]
-
-
-def presence(predictor: Predictor, encoded: Encoded) -> np.ndarray:
-    return _decided(predictor, encoded).amounts > 0
-
-
-def _decided(predictor: Predictor, encoded: Encoded) -> Decision:
-    if not predictor.has_concepts:
-        raise UserError(f"A model of --model={predictor.settings.model} has no concepts.")
-    return predictor.decide(encoded)

@@ -10,6 +10,7 @@ from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes import assembly, changes
+from educe_jax.prototypes.exported import ExportedPredictor
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.workflows import deployment
 from educe_jax.workflows.fitting import tune_thresholds
@@ -19,11 +20,13 @@ logger = logging.getLogger(__name__)
 _SHOWN_CHANGES = 20
 
 
-def editable(predictor: Predictor) -> PrototypePredictor:
+def editable(predictor: Predictor, ability: str = "has a concept file") -> PrototypePredictor:
+    if isinstance(predictor, ExportedPredictor):
+        raise UserError("This model is an export. Use the model from which it was made.")
     if not isinstance(predictor, PrototypePredictor):
         raise UserError(
-            "Only a model of --model=prototypes has a concept file. If this is one from release "
-            "0.2, train it again."
+            f"Only a model of --model=prototypes {ability}. If this is one from release 0.2, "
+            "train it again."
         )
     return predictor
 

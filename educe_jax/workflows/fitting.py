@@ -11,7 +11,8 @@ from educe_jax.features.encoded import Encoded
 from educe_jax.legacy import resuming
 from educe_jax.legacy.predictor import SentencePredictor
 from educe_jax.legacy.reader import SentenceReader
-from educe_jax.models.interface import Params, Schedule
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Schedule
 from educe_jax.models.kinds import Grounds, kind_of
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes import fitting as prototypes

@@ -24,7 +24,8 @@ from educe_jax.features.reader import excerpts
 from educe_jax.features.words.reader import WordReader
 from educe_jax.files import storage
 from educe_jax.models import kinds
-from educe_jax.models.interface import Decision, Params, Schedule
+from educe_jax.models.decisions import Decision, Params
+from educe_jax.models.interface import Schedule
 from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.retrieval import Retrieval
 from educe_jax.prediction import inference

@@ -15,6 +15,7 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
 from educe_jax.prototypes import changes, concepts
 from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.reading import read
 from educe_jax.report import wording
 from educe_jax.workflows import corrected_runs, editing, owner_files, runs
 
@@ -74,7 +75,7 @@ class Review:
         names, params = [topic.name for topic in model.file.topics], model.params["topics"]
         if name not in names:
             raise UserError(f"There is no topic {name!r}.")
-        reading = concepts.read(params, model.sides, clauses, leanings)
+        reading = read(params, model.sides, clauses, leanings)
         counts = concepts.passes_floors(params, clauses, reading)
         rows = np.flatnonzero((reading.topic == names.index(name)) & counts)
         rows = rows[np.lexsort([reading.lead[rows], reading.is_corrected[rows]])]

@@ -1,19 +1,22 @@
 """The saved model: one folder, no pickles, that opens offline. docs/formats.md describes it."""
 
 import dataclasses
+import functools
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from flax import traverse_util
 
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError, require_readable
+from educe_jax.features.sentences.exported import GRAPH_FILE
 from educe_jax.files import storage
 from educe_jax.models import kinds
+from educe_jax.models.decisions import Params
 from educe_jax.prediction.novelty import Novelty
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prediction.review import Review
@@ -29,8 +32,7 @@ _PER_LABEL = ("offset", "scale", "thresholds")
 def save(predictor: Predictor, path: storage.Location) -> None:
     """Writes the model. It replaces an earlier model there, but nothing else."""
     with storage.atomic_folder(path, MANIFEST) as folder:
-        flat = traverse_util.flatten_dict(predictor.params, sep="/")
-        tensors = {name: np.ascontiguousarray(value) for name, value in flat.items()}
+        tensors = dict(_flattened(predictor.params))
         (folder / _PARAMETERS).write_bytes(safetensors.numpy.save(tensors))
         for part in (predictor.reader, predictor.review, predictor.novelty):
             if part is not None:
@@ -68,6 +70,10 @@ def load(path: storage.Location) -> Predictor:
             raise UserError(f"The model {path} is damaged: {error!r}.") from error
 
 
+def is_exported(path: storage.Location) -> bool:
+    return (storage.absolute(path) / GRAPH_FILE).is_file()
+
+
 def identity(path: storage.Location) -> str:
     """A hash that changes with anything in a saved model, since the manifest hashes the rest."""
     return _checksum(json.loads((storage.absolute(path) / MANIFEST).read_bytes()))[:16]
@@ -87,15 +93,13 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
             f"The model has settings of a newer release, {sorted(unknown)}. Upgrade educe_jax."
         )
     settings = Settings(**manifest["settings"])
-    params = traverse_util.unflatten_dict(
-        safetensors.numpy.load_file(folder / _PARAMETERS), sep="/"
-    )
+    params = _nested(safetensors.numpy.load_file(folder / _PARAMETERS))
     labels, names = tuple(manifest["labels"]), tuple(manifest["concept_names"])
     offset, scale, thresholds = (np.reshape(manifest[name], len(labels)) for name in _PER_LABEL)
     has_concepts = kinds.kind_of(settings).grounds is kinds.Grounds.CONCEPTS
     if has_concepts and params["head"]["output"].shape != (len(names), len(labels)):
         raise ValueError("its labels or concept names do not match its weights")
-    classes = classes_of(settings, manifest["format_version"])
+    classes = classes_of(settings, manifest["format_version"], "exported" in manifest)
     return classes.predictor(
         settings=settings,
         task_name=manifest["task"],
@@ -113,6 +117,23 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
         novelty=Novelty.restore(folder),
         **classes.predictor.undescribed(manifest),
     )
+
+
+def _flattened(params: Params, prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:
+    """As Flax's `flatten_dict`, which an exported model cannot import."""
+    for name, value in params.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}/")
+        else:
+            yield prefix + name, np.ascontiguousarray(value)
+
+
+def _nested(tensors: dict[str, np.ndarray]) -> Params:
+    params: Params = {}
+    for path, tensor in tensors.items():
+        *parents, name = path.split("/")
+        functools.reduce(lambda part, key: part.setdefault(key, {}), parents, params)[name] = tensor
+    return params
 
 
 def _checksum(manifest: dict[str, Any]) -> str:

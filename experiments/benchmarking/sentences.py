@@ -20,7 +20,7 @@ _WARMING_TEXTS = 100
 
 def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
     """Raw text in, JSON out, with every shape compiled and no vector in the cache."""
-    program.tune_for_prediction()
+    program.tune_for_prediction(saved.is_exported(model_dir))
     with tempfile.TemporaryDirectory() as empty:
         os.environ["EDUCE_CACHE"] = empty
         predictor = saved.load(model_dir)

@@ -11,7 +11,7 @@ from educe_jax.evaluation import concepts, keywords, svm
 from educe_jax.evaluation.gold import Gold
 from educe_jax.evaluation.ranking import ranking_scores
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 from educe_jax.tasks import TASKS
 
 RNG = np.random.default_rng(0)

@@ -38,9 +38,10 @@ def test_terms_weigh_their_idf_over_the_root_of_their_number():
     vocabulary = Vocabulary.of([["late", "bus"], ["late"], ["bus"], ["a", "bus"]], 100)
     assert set(vocabulary.terms) == {"late", " late", "late-", "bus"}
     idf = np.log(4 / np.array([2, 3])) + 1
-    weights = vocabulary.weigh([["bus", "new"]]).toarray()[0]  # bus, new and two pairs.
+    found = vocabulary.weigh([["bus", "new"]])  # bus, new and two pairs.
     expected = idf[1] / np.average(idf, weights=[6, 3]) / 2
-    assert weights[vocabulary.columns["bus"]] == weights.sum() == pytest.approx(expected)
+    assert found.ids.tolist() == [vocabulary.columns["bus"]]
+    assert found.weights == pytest.approx([expected])
 
 
 def test_the_leanings_of_a_scale_are_those_of_a_ridge_regression(prepare, monkeypatch):

@@ -18,7 +18,7 @@ from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.reader import WordReader
 from educe_jax.features.words.vectors import ListedVectors
-from educe_jax.models.interface import Concepts, Decision
+from educe_jax.models.decisions import Concepts, Decision
 from educe_jax.prediction.predictor import Predictor
 from tests import photo_fixtures
 

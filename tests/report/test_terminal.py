@@ -5,6 +5,7 @@ import pytest
 
 from educe_jax.prediction.explanations import explain
 from educe_jax.report import terminal
+from educe_jax.report.answer import print_explanation
 from educe_jax.workflows import corrections
 
 
@@ -50,7 +51,7 @@ def test_summary_of_every_model_and_task(build, printed, task, model):
 
 def test_overlaps_are_legible_without_colour(build, printed):
     text = "the bank goal today"
-    terminal.print_explanation(text, explain(build.news()[0].predictor, [text])[0])
+    print_explanation(text, explain(build.news()[0].predictor, [text])[0])
     assert printed() == (
         "the [#1 bank [#0 goal #1] today #0] "
         "Prediction: money (70.5%) "  # e^3 / (e^2 + e^3 + 1)
@@ -61,9 +62,9 @@ def test_overlaps_are_legible_without_colour(build, printed):
 
 def test_notes(build, printed):
     predictor = build.predictor(["goal"], ["a", "b"], [[1, 0]], max_words=2)
-    terminal.print_explanation("one two goal", explain(predictor, ["one two goal"])[0])
+    print_explanation("one two goal", explain(predictor, ["one two goal"])[0])
     assert re.search("No evidence.*Truncated.*No switching", printed())
-    terminal.print_explanation("one", explain(predictor, ["one"], {0: True})[0])
+    print_explanation("one", explain(predictor, ["one"], {0: True})[0])
     out = printed()
     assert "(forced on) +1.00" in out and "forced concept 0 on" in out and "[#0" not in out
 

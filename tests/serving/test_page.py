@@ -4,7 +4,7 @@ import pytest
 
 from educe_jax import EduceClassifier
 from educe_jax.prediction import explanations
-from educe_jax.report import page
+from educe_jax.report import scripted
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def model(tickets_run):
 def tab(browser, model):
     """`tab.answer()` replies to the request that is waiting."""
     tab, waiting, problems = browser.new_page(viewport={"width": 360, "height": 700}), [], []
-    markup = page.render_served(model._fitted)
+    markup = scripted.render_served(model._fitted)
     tab.on("pageerror", problems.append)
     tab.route("**/", lambda route: route.fulfill(body=markup, content_type="text/html"))
     tab.route("**/predict", lambda route: waiting.append(route))

@@ -9,10 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import pyarrow
-import pyarrow.parquet
-import python_calamine
-
 from educe_jax.errors import UserError
 from educe_jax.files.contents import File
 
@@ -124,7 +120,9 @@ def parquet_columns(file: File) -> Columns:
 
 
 @contextlib.contextmanager
-def _parquet(file: File) -> Iterator[pyarrow.parquet.ParquetFile]:
+def _parquet(file: File) -> Iterator[Any]:
+    import pyarrow.parquet  # A slim install has neither this nor calamine.
+
     try:
         with file.open() as content:
             yield pyarrow.parquet.ParquetFile(content, buffer_size=1 << 20, pre_buffer=False)
@@ -132,7 +130,7 @@ def _parquet(file: File) -> Iterator[pyarrow.parquet.ParquetFile]:
         raise UserError(f"{file} is not a readable Parquet file: {error}") from None
 
 
-def _class_names(schema: pyarrow.Schema) -> dict[str, list[str]]:
+def _class_names(schema: Any) -> dict[str, list[str]]:
     """By column, the names that Hugging Face's datasets keep beside their class numbers."""
     noted = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     found = {}
@@ -151,6 +149,8 @@ def _named(value: Any, names: list[str] | None) -> Any:
 
 
 def sheet_rows(file: File, sheet: str | None) -> Iterator[list[str]]:
+    import python_calamine
+
     try:
         with file.open() as content, python_calamine.load_workbook(content) as book:
             names = book.sheet_names

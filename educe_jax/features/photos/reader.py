@@ -19,7 +19,7 @@ from educe_jax.features.reader import Place, Reader, TrainingInputs
 from educe_jax.features.words.vectors import NORM
 from educe_jax.files import hub
 from educe_jax.files.digests import digest
-from educe_jax.models.interface import Concepts
+from educe_jax.models.decisions import Concepts
 
 FILE = "regions.safetensors"
 _SAMPLE = 500

@@ -8,7 +8,7 @@ import collections
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -17,66 +17,32 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import traverse_util
-from jaxtyping import Array, Bool, Float, Float16
-from tqdm import tqdm
+from jaxtyping import Array, Float
 
 from educe_jax.errors import require_unforked
 from educe_jax.features.sentences.cache import SentenceCache
+from educe_jax.features.sentences.encoding import Encoder, Pieces
 from educe_jax.features.sentences.models import SentenceModel, Spec
 from educe_jax.models.encoders import bert, products
 
-Vectors = Float16[np.ndarray, "sentences dimension"]
-Pieces = list[int]
 Shape = tuple[int, int]  # Of a batch: its sentences, and their pieces.
 
 _WIDTHS = (6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 60, 80, 120, 240)
 # On a CPU, larger batches gain under a tenth, and would make a single text wait.
 _PIECES_ON_CPU, _PIECES_ON_ACCELERATOR = 240, 8192
-_SENTENCES_AT_ONCE = 4096
 
 
-class SentenceEncoder:
+class SentenceEncoder(Encoder):
     """With `remember`, it keeps vectors in the cache, and looks there first."""
 
     def __init__(
         self, model: SentenceModel, precision: str | None = None, remember: bool = False
     ) -> None:
-        self.model, self.precision = model, precision or quickest_precision()
-        self.dimension: int = model.tensors["table"][:, : model.usage.dimension].shape[1]
-        limit = model.max_pieces
-        self._widths = [*(width for width in _WIDTHS if width < limit), limit]
-        backend = jax.default_backend()
+        precision, backend = precision or quickest_precision(), jax.default_backend()
+        cache = SentenceCache(f"{model.fingerprint}-{backend}-{precision}", remember)
+        super().__init__(model, precision, cache)
+        self._widths = [*(width for width in _WIDTHS if width < model.max_pieces), model.max_pieces]
         self._pieces = _PIECES_ON_CPU if backend == "cpu" else _PIECES_ON_ACCELERATOR
-        self._cache = SentenceCache(f"{model.fingerprint}-{backend}-{self.precision}", remember)
-
-    def encode(self, sentences: Sequence[str]) -> Vectors:
-        require_unforked()
-        row_of = {sentence: row for row, sentence in enumerate(dict.fromkeys(sentences))}
-        distinct = list(row_of)
-        vectors = np.empty((len(distinct), self.dimension), np.float16)
-        missing = np.flatnonzero(~self._cache.fill(distinct, vectors))
-        with tqdm(None, "Encoding sentences", len(missing), False, delay=3, disable=None) as bar:
-            for start in range(0, len(missing), _SENTENCES_AT_ONCE):
-                rows = missing[start : start + _SENTENCES_AT_ONCE]
-                chunk = [distinct[row] for row in rows]
-                for done, computed in self._run(self._pieces_of(chunk)):
-                    vectors[rows[done]] = computed
-                    bar.update(len(done))
-                self._cache.store(chunk, vectors[rows])
-        return vectors[[row_of[sentence] for sentence in sentences]]
-
-    def overflows(self, sentences: Sequence[str]) -> Bool[np.ndarray, " sentences"]:
-        """Which sentences run past the encoder's length limit, where it stops reading."""
-        # A piece is at least a byte, so most need not be cut into pieces to tell.
-        room = self.model.max_pieces - len(self.model.usage.prompt.encode()) - 3
-        rows = [row for row, sentence in enumerate(sentences) if len(sentence.encode()) > room]
-        found = np.zeros(len(sentences), bool)
-        found[rows] = [bool(e.overflowing) for e in self._encodings([sentences[r] for r in rows])]
-        return found
-
-    def remember(self, is_on: bool) -> None:
-        """A model in use would fill the disk with sentences that it never meets again."""
-        self._cache.is_on = is_on
 
     def warm_up(self) -> None:
         """Compiles every shape, for every device."""
@@ -87,21 +53,8 @@ class SentenceEncoder:
         """A pickle holds the weights once, without the devices' copies."""
         return SentenceEncoder, (dataclasses.replace(self.model), self.precision)
 
-    def _encodings(self, sentences: Sequence[str]) -> list[Any]:
-        texts = [self.model.usage.prompt + sentence for sentence in sentences]
-        texts = [text.lower() for text in texts] if self.model.spec.lower_case else texts
-        return list(self.model.tokenizer.encode_batch_fast(texts))
-
-    def _pieces_of(self, sentences: Sequence[str]) -> list[Pieces]:
-        return [encoding.ids for encoding in self._encodings(sentences)]
-
-    @functools.cached_property
-    def _unpooled(self) -> int:
-        """How many pieces at the start belong to a prompt that the pooling leaves out."""
-        usage = self.model.usage
-        return 0 if usage.pools_prompt or not usage.prompt else len(self._pieces_of([""])[0]) - 1
-
     def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
+        require_unforked()
         widths, by_width = self._widths, collections.defaultdict(list)
         for row, bucket in enumerate(np.searchsorted(widths, list(map(len, pieces)))):
             by_width[widths[bucket]].append(row)
@@ -133,7 +86,7 @@ class SentenceEncoder:
         states, bias = _embed(spec, params["embeddings"], params.get("relative_bias"), rows)
         for layer in range(spec.layers):
             states = _layer(spec, params[str(layer)], states, mask, bias)
-        pooled = _pool(spec, states, mask & (np.arange(shape[1]) >= self._unpooled))
+        pooled = _pool(spec, states, mask & (np.arange(shape[1]) >= self.unpooled))
         return np.asarray(pooled)[: len(pieces), : self.dimension]
 
     @functools.cached_property

@@ -14,10 +14,10 @@ import tokenizers
 
 from educe_jax.errors import UserError
 from educe_jax.files import hub, paths
-from educe_jax.models.encoders.bert import POOLINGS
 
 Tensors = dict[str, np.ndarray]
 
+POOLINGS = ("mean", "cls", "max")
 _TENSOR_FILE, _SPEC_FILE, _TOKENIZER_FILE = "encoder.safetensors", "encoder.json", "tokenizer.json"
 # E5's makers ask for this before every text, in their model cards but in none of their files.
 _E5, _E5_PROMPT = re.compile(r"\be5[-_](small|base|large)", re.IGNORECASE), "query: "

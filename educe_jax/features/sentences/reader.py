@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from educe_jax.features.reader import TextReader
-from educe_jax.features.sentences.encoder import SentenceEncoder, Vectors
+from educe_jax.features.sentences.encoding import Encoder, Vectors
 from educe_jax.features.sentences.legibility import Legibility
 from educe_jax.features.tokens import Tokenizer
 
@@ -19,7 +19,7 @@ _ROWS_AT_ONCE = 2_048
 class EncoderReader(TextReader):
     narrowest_batch = 4
 
-    encoder: SentenceEncoder
+    encoder: Encoder
     tokenizer: Tokenizer
     max_words: int
     centre: Float[np.ndarray, " dimension"]  # Of the training texts' units.

@@ -4,22 +4,14 @@ import dataclasses
 from typing import Any
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.models.baseline.config import BaselineConfig
+from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.encoders import text
-from educe_jax.models.interface import (
-    Batch,
-    Decision,
-    Metrics,
-    Params,
-    Scalar,
-    Schedule,
-    State,
-    Words,
-)
+from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
+from educe_jax.models.losses import task_losses
 from educe_jax.tasks import Task
 
 
@@ -61,7 +53,7 @@ class Baseline:
         self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Int[Array, ""]
     ) -> tuple[Scalar, tuple[State, Metrics]]:
         logits: Any = self.network.apply({"params": params}, batch.words, keys)
-        return batch.mean(jax.vmap(self.task.loss)(logits, batch.targets)), (state, {})
+        return batch.mean(task_losses(self.task, logits, batch.targets)), (state, {})
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         return Decision(jnp.asarray(self.network.apply({"params": params}, words)))

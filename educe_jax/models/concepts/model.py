@@ -12,16 +12,9 @@ from educe_jax.models.concepts import estimators, losses, network
 from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.excerpts import Excerpts, WordScores, excerpts, follow_presence
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.interface import (
-    Batch,
-    Decision,
-    Metrics,
-    Params,
-    Scalar,
-    Schedule,
-    State,
-    Words,
-)
+from educe_jax.models.decisions import Decision, Params
+from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
+from educe_jax.models.losses import task_loss
 from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05
@@ -120,7 +113,7 @@ class Educe:
         cost = self.penalty_scale(step) * self._cost(found)
 
         def output_loss(z: Array) -> Array:
-            return self.task.loss(network.output_logits(head, z), target)
+            return task_loss(self.task, network.output_logits(head, z), target)
 
         arguments = (key, found, cost, output_loss, config.samples)
         if config.estimator == "exact":

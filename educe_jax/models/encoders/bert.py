@@ -15,7 +15,6 @@ from jaxtyping import Array, Bool, Float, Int
 States = Float[Array, "batch pieces hidden"]
 Mask = Bool[Array, "batch pieces"]
 
-POOLINGS = ("mean", "cls", "max")
 _FARTHEST = 128  # MPNet tells no greater distances apart.
 
 

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from educe_jax.models.baseline.model import Baseline
+from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.encoders import text
-from educe_jax.models.interface import Decision, Params, Words
+from educe_jax.models.interface import Words
 from educe_jax.models.rationales import masks
 from educe_jax.models.rationales.config import AttentionConfig
 

@@ -9,16 +9,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.config.options import resolved
 from educe_jax.models import sampling
-from educe_jax.models.interface import (
-    Batch,
-    Decision,
-    Metrics,
-    Params,
-    Scalar,
-    Schedule,
-    State,
-    Words,
-)
+from educe_jax.models.decisions import Decision, Params
+from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
+from educe_jax.models.losses import task_losses
 from educe_jax.models.rationales import generators, masks
 from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.generators import Dependence
@@ -115,8 +108,8 @@ class Rationale:
         self, params: Params, batch: Batch, gates: Gates, keys: PRNGKeyArray
     ) -> tuple[Float[Array, " batch"], PerSample]:
         """What the predictor minimises, and the loss of each selection for the generator's cost."""
-        losses = jax.vmap(self.task.loss)(
-            self.apply(params, "predict", batch.words, gates, keys), batch.targets
+        losses = task_losses(
+            self.task, self.apply(params, "predict", batch.words, gates, keys), batch.targets
         )
         return losses.mean(1), losses
 

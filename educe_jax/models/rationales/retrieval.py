@@ -3,7 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from educe_jax.models.interface import Batch, Params, Words
+from educe_jax.models.decisions import Params
+from educe_jax.models.interface import Batch, Words
 from educe_jax.models.rationales.model import Gates, PerSample, Rationale
 
 _MARGIN = 1.0

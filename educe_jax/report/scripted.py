@@ -1,0 +1,85 @@
+"""What every page has: the model's last layer, and its script. Also the two servers' pages."""
+
+import base64
+import hashlib
+import json
+import re
+from typing import Any
+
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.report import legend, templating
+
+# What would end the element, and what `printable` would spell out in a way that JSON lacks.
+_UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def render_served(predictor: Predictor, needs_token: bool = False) -> str:
+    """Anyone may open the page, so behind a token it shows none of the training clauses."""
+    examples = [] if needs_token else to_try(predictor)
+    values = {"examples": examples, "needs_token": needs_token}
+    return fill("served.html", "served.js", predictor, {}, **values)
+
+
+def render_review(predictor: Predictor, run: str) -> str:
+    return fill("review.html", "review.js", predictor, {}, run=run)
+
+
+def fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
+    model = _model(predictor)
+    code = "".join(map(templating.fill, ("explaining.js", "reasons.js", script)))
+    return templating.fill(
+        template,
+        predictor=predictor,
+        task=predictor.task,
+        noun=model["noun"],
+        is_photos=predictor.settings.reads_photos,
+        data=as_script({"model": model, **data}),
+        script=code,
+        script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
+        **values,
+    )
+
+
+def _model(predictor: Predictor) -> dict[str, Any]:
+    task, scale = predictor.task, legend.scale(predictor)
+    link = (
+        "softmax" if task.is_exclusive else "sigmoid" if task.has_labels or task.is_bounded else ""
+    )
+    described = {
+        "labels": predictor.labels,
+        "link": link,
+        "hasLabels": task.has_labels,
+        "thresholds": predictor.thresholds.tolist(),
+        "noun": "photo" if predictor.settings.reads_photos else "text",
+        "concepts": [entry._asdict() for entry in legend.entries(predictor)],
+        "scale": scale and {"values": scale.values.tolist(), "ends": scale.ends},
+    }
+    if not predictor.has_concepts:
+        return described
+    weights = [[float(f"{w:.7g}") for w in row] for row in predictor.weights.tolist()]
+    return described | {"base": predictor.base.tolist(), "weights": weights}
+
+
+def as_script(content: Any) -> str:
+    """JSON that can stand in a script element, whatever the texts hold."""
+    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
+    return _UNSAFE_IN_SCRIPT.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def to_try(predictor: Predictor) -> list[str]:
+    """Texts for the served page: examples of common concepts that lean different ways.
+
+    The last joins two of them. A model that keeps no examples has none to offer.
+    """
+    notes = sorted(predictor.notes, key=lambda note: -note.get("frequency", 0))
+    chosen: list[dict[str, Any]] = []
+    for note in notes:
+        is_new = all(note.get("topic") != other.get("topic") for other in chosen)
+        if (
+            note.get("examples")
+            and is_new
+            and not (chosen and note["leaning"] == chosen[-1]["leaning"])
+        ):
+            chosen.append(note)
+    texts = [note["examples"][0] for note in chosen[:4]]
+    return [*texts[:2], "\n\n".join(texts[2:])] if len(texts) > 2 else texts

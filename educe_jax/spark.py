@@ -1,0 +1,122 @@
+"""Scores a Spark DataFrame with an exported model. It needs the extra `educe_jax[spark]`."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StringType, StructType
+
+from educe_jax.data.tables.formats import MAX_CHARACTERS
+from educe_jax.errors import UserError
+from educe_jax.files import storage
+from educe_jax.prediction import explanations
+from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.predictor import Predictor
+from educe_jax.workflows import deployment, saved
+
+__all__ = ["score"]
+
+_TEXT, _NUMBER, _INDEX = pyarrow.string(), pyarrow.float64(), pyarrow.int32()
+_BY_LABEL = pyarrow.map_(_TEXT, _NUMBER)
+_REASON = pyarrow.struct(
+    {"id": _INDEX, "name": _TEXT, "excerpt": _TEXT, "start": _INDEX, "end": _INDEX}
+    | {"leaning": _TEXT, "strength": _NUMBER}
+)
+_ROWS_AT_ONCE = 256
+
+
+def score(
+    frame: DataFrame,
+    model_dir: storage.Location,
+    text_column: str = "text",
+    target_accuracy: float | None = None,
+) -> DataFrame:
+    """Adds the columns prediction, probability, needs_review, reasons and error.
+
+    Every worker must be able to read `model_dir`, and loads it once. A row that cannot be
+    answered has only its `error`.
+
+    >>> score(spark.read.parquet("tickets"), "/models/light").write.parquet("answers")
+    """
+    path = os.fspath(storage.absolute(model_dir))
+    predictor = deployment.load(path, target_accuracy)
+    if not saved.is_exported(path):
+        raise UserError(f"{model_dir} is not an exported model. Run experiments.export first.")
+    if text_column not in frame.columns or frame.schema[text_column].dataType != StringType():
+        raise UserError(f"The frame has no column of strings called {text_column!r}.")
+    added, model = _added_columns(predictor), (path, saved.identity(path), target_accuracy)
+    if clash := {name.lower() for name in frame.columns} & set(added.names):
+        raise UserError(f"The frame already has a column called {min(clash)!r}. Rename it.")
+
+    def scored(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
+        for whole in batches:
+            for start in range(0, len(whole), _ROWS_AT_ONCE):
+                batch = whole.slice(start, _ROWS_AT_ONCE)
+                # As bytes, since Spark lets a string hold what is not UTF-8.
+                cells = batch[text_column].cast(pyarrow.large_binary()).to_pylist()
+                new = pyarrow.RecordBatch.from_pylist(_rows(_loaded(*model), cells), added)
+                names = batch.schema.names + added.names
+                yield pyarrow.RecordBatch.from_arrays(batch.columns + new.columns, names)
+
+    return frame.mapInArrow(scored, StructType([*frame.schema, *from_arrow_schema(added)]))
+
+
+@functools.lru_cache(2)
+def _loaded(path: str, identity: str, target_accuracy: float | None) -> Predictor:
+    """A worker outlives a job, so `identity` keeps it from using a model that was replaced."""
+    predictor = deployment.load(path, target_accuracy)
+    predictor.reader.encoder.threads = 1  # type: ignore[attr-defined]  # Spark runs a task a core.
+    return predictor
+
+
+def _added_columns(predictor: Predictor) -> pyarrow.Schema:
+    task = predictor.task
+    several = pyarrow.list_(_TEXT) if task.has_labels else _BY_LABEL
+    return pyarrow.schema(
+        {
+            "prediction": _TEXT if task.is_exclusive else several,
+            "probability": _NUMBER,
+            "needs_review": pyarrow.bool_(),
+            "reasons": pyarrow.list_(_REASON),
+            "error": _TEXT,
+        }
+    )
+
+
+def _rows(predictor: Predictor, cells: Sequence[bytes | None]) -> list[dict[str, Any]]:
+    """If any cell fails, each half is tried alone, until only the bad one is left."""
+    try:
+        records = explanations.explain(predictor, list(map(_text, cells)))
+        return [_row(predictor, record) for record in records]
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in a Rust library is no Exception.
+        if len(cells) == 1:
+            return [{"error": str(error) or repr(error)}]
+        half = len(cells) // 2
+        return _rows(predictor, cells[:half]) + _rows(predictor, cells[half:])
+
+
+def _text(cell: bytes | None) -> str:
+    if cell is None:
+        raise UserError("The text is null.")
+    if len(text := cell.decode()) > MAX_CHARACTERS:
+        raise UserError(f"The text has over {MAX_CHARACTERS:,} characters, which is the limit.")
+    return text
+
+
+def _row(predictor: Predictor, record: Record) -> dict[str, Any]:
+    logits = np.array([list(record["logits"].values())])
+    concepts = record["concepts"]
+    reasons = (concepts[place["id"]] | place for place in explanations.places_of(record))
+    return {
+        "prediction": record["prediction"],
+        "probability": predictor.confidence(logits).item() if predictor.task.has_labels else None,
+        "needs_review": record.get("needs_review"),
+        "reasons": sorted(reasons, key=lambda reason: reason["start"]),
+    }
