@@ -41,6 +41,7 @@ class BenchmarkOptions(Options):
         ",".join(_PARTS), "What to measure. The race includes explaining. Also: sentences, server."
     )
     model_dir: str = option("", "For sentences, a prototype model; for server, any text model.")
+    exported_dir: str = option("", "That model's export, to measure beside it.")
     input: str = option("", "For those two, a table with a column called text.")
     texts: int = option(2_000, "How many of its texts to use, at random.", low=1)
     rounds: int = option(5, "Turns that each side takes at training.", low=1)
@@ -111,23 +112,26 @@ def _scaling(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]
 
 
 def _sentences(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
-    texts = _texts(options)
-    ours = _alone(sentences.ours, options.model_dir, texts, options.rounds)
-    work = ours.pop("vectors"), ours.pop("sentences"), len(texts)
-    if not importlib.util.find_spec("sentence_transformers"):
-        return {"ours": ours}
-    peers = {
-        f"sentence-transformers {precision}": _alone(
-            sentences.peer, *work, precision, options.rounds
-        )
-        for precision in sentences.PRECISIONS
-    }
-    best = max(peer["texts_per_second"] for peer in peers.values())
-    return {"ours": ours, **peers, "times_the_peer": ours["texts_per_second"] / best}
+    texts, results = _texts(options), {}
+    for name, folder in _models(options).items():
+        results[name] = _alone(sentences.ours, folder, texts, options.rounds)
+        work = results[name].pop("vectors"), results[name].pop("sentences"), len(texts)
+        results[name] |= _alone(sentences.one_text, folder, texts[0], options.rounds)
+    for backend, needed in sentences.BACKENDS.items():
+        if importlib.util.find_spec(needed):
+            peer = _alone(sentences.peer, *work, backend, options.rounds)
+            results[f"sentence-transformers {backend}"] = peer
+    return results
 
 
 def _server(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
-    return serving.measure(options.model_dir, _texts(options))
+    texts = _texts(options)
+    return {name: serving.measure(folder, texts) for name, folder in _models(options).items()}
+
+
+def _models(options: BenchmarkOptions) -> dict[str, str]:
+    folders = {"ours": options.model_dir, "exported": options.exported_dir}
+    return {name: folder for name, folder in folders.items() if folder}
 
 
 def _texts(options: BenchmarkOptions) -> list[str]:
