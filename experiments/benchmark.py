@@ -14,6 +14,7 @@ import os
 import random
 import shlex
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -42,6 +43,7 @@ class BenchmarkOptions(Options):
     )
     model_dir: str = option("", "For sentences, a prototype model; for server, any text model.")
     exported_dir: str = option("", "That model's export, to measure beside it.")
+    peer_python: str = option("", "A Python that has sentence-transformers. Default: this one.")
     input: str = option("", "For those two, a table with a column called text.")
     texts: int = option(2_000, "How many of its texts to use, at random.", low=1)
     rounds: int = option(5, "Turns that each side takes at training.", low=1)
@@ -115,12 +117,12 @@ def _sentences(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, An
     texts, results = _texts(options), {}
     for name, folder in _models(options).items():
         results[name] = _alone(sentences.ours, folder, texts, options.rounds)
-        work = results[name].pop("vectors"), results[name].pop("sentences"), len(texts)
+        task = {key: results[name].pop(key) for key in ("vectors", "sentences")}
         results[name] |= _alone(sentences.one_text, folder, texts[0], options.rounds)
-    for backend, needed in sentences.BACKENDS.items():
-        if importlib.util.find_spec(needed):
-            peer = _alone(sentences.peer, *work, backend, options.rounds)
-            results[f"sentence-transformers {backend}"] = peer
+    python, task = options.peer_python or sys.executable, task | {"texts": len(texts)}
+    for backend in sentences.BACKENDS:
+        peer = sentences.peer(python, **task, backend=backend, rounds=options.rounds)
+        results[f"sentence-transformers {backend}"] = peer
     return results
 
 

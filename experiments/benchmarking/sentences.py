@@ -1,8 +1,8 @@
 """A prototype model's whole explanation, beside sentence-transformers' encoding alone."""
 
 import io
+import json
 import os
-import platform
 import resource
 import statistics
 import subprocess
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from educe_jax.prototypes.reader import ClauseReader
@@ -17,11 +18,7 @@ from educe_jax.workflows import saved
 from experiments import predict, program
 from experiments.benchmarking import workers
 
-# The peer's, each with the package that it needs.
-BACKENDS = dict.fromkeys(["float32", "bfloat16"], "sentence_transformers") | {
-    "onnx int8": "optimum"
-}
-_BATCH_SIZES = (32, 128)
+BACKENDS = ("float32", "bfloat16", "onnx int8")
 _WARMING_TEXTS = 100
 
 
@@ -60,37 +57,11 @@ def one_text(model_dir: str, text: str, rounds: int) -> dict[str, float]:
     return {"one_text_seconds": statistics.median(seconds), "one_text_megabytes": peak}
 
 
-def peer(
-    vectors: str, sentences: Sequence[str], texts: int, backend: str, rounds: int
-) -> dict[str, Any]:
-    """It gets the same sentences, already cut and each only once, at its better batch size."""
-    model, distinct = _peer_model(vectors, backend), list(dict.fromkeys(sentences))
-
-    def rate(size: int) -> float:
-        per_sentence = _rate(
-            lambda some: model.encode(list(some), batch_size=size), distinct, rounds
-        )
-        return per_sentence * texts / len(distinct)
-
-    rates = {size: rate(size) for size in _BATCH_SIZES}
-    best = max(rates, key=rates.__getitem__)
-    peak = workers.peak_megabytes()
-    return {"texts_per_second": rates[best], "batch_size": best, "peak_megabytes": peak}
-
-
-def _peer_model(vectors: str, backend: str) -> Any:
-    import sentence_transformers as peers
-    import torch
-
-    if not backend.startswith("onnx"):
-        return peers.SentenceTransformer(vectors).to(getattr(torch, backend))
-    with tempfile.TemporaryDirectory() as folder:
-        model = peers.SentenceTransformer(vectors, backend="onnx")
-        model.save(folder)
-        kind = "arm64" if platform.machine() in ("arm64", "aarch64") else "avx512_vnni"
-        peers.export_dynamic_quantized_onnx_model(model, kind, folder, file_suffix="int8")
-        options = {"file_name": "onnx/model_int8.onnx"}
-        return peers.SentenceTransformer(folder, backend="onnx", model_kwargs=options)
+def peer(python: str, **task: Any) -> Any:
+    """`task` holds the arguments of `peer.measure`."""
+    command = [python, "-I", str(Path(__file__).with_name("peer.py"))]
+    printed = subprocess.check_output(command, input=json.dumps(task), text=True)
+    return json.loads(printed.splitlines()[-1])
 
 
 def _rate(work: Callable[[Sequence[str]], Any], items: Sequence[str], rounds: int) -> float:
