@@ -118,7 +118,7 @@ def _sentences(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, An
     for name, folder in _models(options).items():
         results[name] = _alone(sentences.ours, folder, texts, options.rounds)
         task = {key: results[name].pop(key) for key in ("vectors", "sentences")}
-        results[name] |= _alone(sentences.one_text, folder, texts[0], options.rounds)
+        results[name] |= sentences.one_text(folder, texts[0], options.rounds)
     python, task = options.peer_python or sys.executable, task | {"texts": len(texts)}
     for backend in sentences.BACKENDS:
         peer = sentences.peer(python, **task, backend=backend, rounds=options.rounds)

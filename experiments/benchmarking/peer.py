@@ -7,7 +7,6 @@ and may run in another environment.
 import importlib.util
 import json
 import platform
-import resource
 import statistics
 import sys
 import tempfile
@@ -35,9 +34,7 @@ def measure(vectors: str, sentences: list[str], texts: int, backend: str, rounds
         for size in _BATCH_SIZES
     }
     best = max(rates, key=rates.__getitem__)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    peak *= 1 if sys.platform == "darwin" else 1024
-    return {"texts_per_second": rates[best], "batch_size": best, "peak_megabytes": peak}
+    return {"texts_per_second": rates[best], "batch_size": best}
 
 
 def _model(vectors: str, backend: str) -> Any:

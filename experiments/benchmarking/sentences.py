@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -20,6 +19,13 @@ from experiments.benchmarking import workers
 
 BACKENDS = ("float32", "bfloat16", "onnx int8")
 _WARMING_TEXTS = 100
+# A child's peak memory starts at its parent's, so a small process must start it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
@@ -38,7 +44,6 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
         prompt = predictor.reader.encoder.model.usage.prompt
         return {
             "texts_per_second": _rate(explain, texts, rounds),
-            "peak_megabytes": workers.peak_megabytes(),
             "precision": predictor.reader.encoder.precision,
             "vectors": predictor.settings.vectors,
             "sentences": [prompt + own for own in predictor.reader.cut(texts).texts],
@@ -46,15 +51,12 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
 
 
 def one_text(model_dir: str, text: str, rounds: int) -> dict[str, float]:
-    """`predict --text` as a whole program. Call it in a process that has had no other child."""
-    command = ["-m", "experiments.predict", f"--model_dir={model_dir}", f"--text={text}"]
-    seconds = []
-    for _ in range(rounds):
-        started = time.perf_counter()
-        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
-        seconds.append(time.perf_counter() - started)
-    peak = workers.peak_megabytes(resource.RUSAGE_CHILDREN)
-    return {"one_text_seconds": statistics.median(seconds), "one_text_megabytes": peak}
+    """`predict --text` as a whole program."""
+    command = [sys.executable, "-m", "experiments.predict", f"--model_dir={model_dir}"]
+    launched = [sys.executable, "-c", _LAUNCHER, *command, f"--text={text}"]
+    found = [subprocess.check_output(launched).split()[-2:] for _ in range(rounds)]
+    seconds, peak = (statistics.median(map(float, own)) for own in zip(*found, strict=True))
+    return {"one_text_seconds": seconds, "one_text_megabytes": workers.megabytes(peak)}
 
 
 def peer(python: str, **task: Any) -> Any:

@@ -34,7 +34,10 @@ def load(arguments: Sequence[str]) -> tuple[Corpus, Settings]:
     return sources.load_corpus(data, settings.seed), settings
 
 
-def peak_megabytes(whose: int = resource.RUSAGE_SELF) -> float:
+def peak_megabytes() -> float:
     """Of this process's memory on the host."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(whose).ru_maxrss * unit / 1e6
+    return megabytes(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+
+
+def megabytes(max_rss: float) -> float:
+    return max_rss * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -1,12 +1,11 @@
 """An exported sentence encoder, run by ONNX Runtime on the CPU. It never imports JAX."""
 
 import collections
-import functools
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,24 +14,32 @@ from educe_jax.features.sentences.encoding import Encoder, Pieces
 from educe_jax.features.sentences.models import SentenceModel
 
 GRAPH_FILE = "encoder.onnx"
-_PIECES_PER_BATCH = 128  # Larger batches no longer fit the processor's cache, and are slower.
+_PIECES_PER_BATCH = 256  # Larger batches are no faster.
 
 
 class ExportedEncoder(Encoder):
     """Its `model` keeps only the token table. The other weights are in the `graph`."""
 
-    def __init__(self, model: SentenceModel, graph: bytes) -> None:
-        precision = "int8" if b"MatMulInteger" in graph else "float32"
+    def __init__(self, model: SentenceModel, graph: bytes | Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        # A batch for each core is faster than sharing out products this small.
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # Needed only to save it again. Mapped, it takes no memory, and outlives its file.
+        self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
+        precision = self._session.get_modelmeta().graph_name
         super().__init__(model, precision, SentenceCache(precision, is_on=False))
-        self._graph, self.threads = graph, _cores()
+        self.threads = _cores()
 
     @classmethod
     def restore(cls, folder: Path) -> Self:
-        return cls(SentenceModel.restore(folder), (folder / GRAPH_FILE).read_bytes())
+        return cls(SentenceModel.restore(folder), folder / GRAPH_FILE)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        (folder / GRAPH_FILE).write_bytes(self._graph)
+        (folder / GRAPH_FILE).write_bytes(bytes(self._graph))
 
     def remember(self, is_on: bool) -> None:
         """It is quick enough without a cache."""
@@ -41,10 +48,10 @@ class ExportedEncoder(Encoder):
         self.encode([""])
 
     def __reduce__(self) -> tuple[type, tuple[SentenceModel, bytes]]:
-        return ExportedEncoder, (self.model, self._graph)
+        return ExportedEncoder, (self.model, bytes(self._graph))
 
     def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
-        by_length, batches, session = collections.defaultdict(list), [], self._session
+        by_length, batches = collections.defaultdict(list), []
         for row, own in enumerate(pieces):
             by_length[len(own)].append(row)
         for length, rows in sorted(by_length.items(), reverse=True):
@@ -53,22 +60,13 @@ class ExportedEncoder(Encoder):
 
         def run(rows: list[int]) -> tuple[list[int], np.ndarray]:
             tokens = self.model.tensors["table"][[pieces[row] for row in rows]]
-            return rows, session.run(None, {"tokens": tokens})[0][:, : self.dimension]
+            return rows, self._session.run(None, {"tokens": tokens})[0][:, : self.dimension]
 
         if len(batches) == 1:
             yield run(batches[0])
             return
         with ThreadPoolExecutor(self.threads) as pool:
             yield from pool.map(run, batches)
-
-    @functools.cached_property
-    def _session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        # A batch for each core is faster than sharing out products this small.
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
-        return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
 
 
 def _cores() -> int:

@@ -46,7 +46,8 @@ class _Graph:
             helper.make_tensor_value_info("tokens", _HALF, ["sentences", "pieces", self._size])
         ]
         outputs = [helper.make_tensor_value_info("vectors", _FLOAT, ["sentences", self._size])]
-        graph = helper.make_graph(self._nodes, "encoder", inputs, outputs, self._constants)
+        name = "int8" if self._is_int8 else "float32"
+        graph = helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", _OPSET)]
         return helper.make_model_gen_version(graph, opset_imports=opsets).SerializeToString()
 
