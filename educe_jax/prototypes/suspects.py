@@ -10,7 +10,6 @@ from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.tasks import Targets
 
-_CLEAR_LEAD = 0.3  # A nearer miss is mostly the model's own mistake between two like labels.
 _FAR_OFF = 2.5  # Standard deviations of the errors.
 
 
@@ -49,7 +48,7 @@ def _among_labels(
     if model.task.is_exclusive:
         # A text that fits its label badly is likelier wrong than one that fits another one too.
         given, suggested = scores[targets > 0], eye[scores.argmax(1)]
-        doubt = (scores.max(1) > given + _CLEAR_LEAD) * np.exp(scores.max(1) / 2 - given)
+        doubt = (scores.max(1) > given) * np.exp(scores.max(1) / 2 - given)
     else:
         misses = np.where(targets, -scores, scores)
         doubt, suggested = misses.max(1), (targets > 0) ^ eye[misses.argmax(1)]

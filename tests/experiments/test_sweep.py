@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from educe_jax.config.defaults import WORD_VECTORS
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
@@ -82,7 +83,7 @@ def stand_in_trainer(monkeypatch):
 def finish(run, score=0.5, **test):
     metrics = {
         "seed": run.settings.seed,
-        "settings": dataclasses.asdict(run.settings),
+        "settings": dataclasses.asdict(run.settings) | {"vectors": WORD_VECTORS},
         "train_examples": 1234,
         "train_seconds": 20.0,
         "devices": ["cpu", "cpu"],
@@ -118,7 +119,7 @@ def test_mean_and_standard_error_stand_beside_the_papers_figure(trial):
     expected = {"mean": 0.8, "standard_error": 0.1 / 3**0.5, "runs": 3}
     assert row["picked"]["figures"]["accuracy"] == pytest.approx(expected)
     assert "| plain | 80.0 ± 5.8 | 87.5 ± 0.2 | 0, 1, 3 |" in trial.read("results.md")
-    assert f"| 1234 | 56 | {Settings().vectors} | 2 × cpu |" in trial.read("results.md")
+    assert f"| 1234 | 56 | {WORD_VECTORS} | 2 × cpu |" in trial.read("results.md")
 
 
 @pytest.mark.parametrize(

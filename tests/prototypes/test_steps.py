@@ -47,7 +47,7 @@ def test_terms_weigh_their_idf_over_the_root_of_their_number():
 def test_the_leanings_of_a_scale_are_those_of_a_ridge_regression(prepare, monkeypatch):
     monkeypatch.setattr(leanings, "_validate", lambda *_: {"score": 0})  # Keeps the last epoch.
     values = RNG.normal(size=(150, 1))
-    prepared = prepare("regression", values, ablation="no_folds", batch_size=150, epochs=150)
+    prepared = prepare("regression", values, ablation="no_folds", batch_size=150, epochs=400)
     fitted = leanings.fit(prepared, Sides(TASKS["regression"], 1), loop.Hooks())
     vectors, terms = leanings.pooled(prepared.train)
     ridge = Ridge(PrototypeConfig.ridge_of_scales, fit_intercept=False)

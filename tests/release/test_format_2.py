@@ -71,7 +71,7 @@ def test_the_same_flags_train_a_new_model_with_all_the_old_keys(inputs, run, tmp
     found = surface.key_paths(json.loads((tmp_path / "a/metrics.json").read_bytes()))
     # These described steps of training that are no longer taken.
     kept = [k for k in expected["metric_keys"] if not k.startswith((".leanings", ".history"))]
-    assert not set(kept) - found
+    assert not {key.removesuffix("[]") for key in kept} - found  # A list may now be empty.
     model = educe_jax.EduceClassifier.load(tmp_path / "a/model")
     assert model.concept_names_[0] == "post"
     assert set(np.unique(model.transform(expected["inputs"]))) == {0, 1}
