@@ -143,8 +143,12 @@ program.run(serve.main, serve.ServeOptions, app.Limits)
 def test_it_runs_with_only_the_packages_that_the_manual_names(light, tickets_export, tmp_path):
     page = (planted.ROOT / "docs/exporting.md").read_text("utf-8").replace("\\\n", "")
     (site := tmp_path / "site").mkdir()
-    for name in shlex.split(re.search(r"(?m)^pip install (.*)", page)[1]):
-        install(Requirement(name), site, set())
+    listed = [*map(Requirement, shlex.split(re.search(r"(?m)^pip install (.*)", page)[1]))]
+    setup = (planted.ROOT / "setup.cfg").read_text()
+    for requirement in listed:
+        install(requirement, site, set())
+        if ceiling := re.search(rf"(?m)^ +{requirement.name}\b.*(<.*)", setup):
+            assert ceiling[1] in str(requirement.specifier)
     assert not {"jax", "scipy", "pyarrow"} & {path.name for path in site.iterdir()}
 
     def python(*arguments):
