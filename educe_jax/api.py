@@ -116,7 +116,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         >>> model.transform(["Where is my parcel?"]).shape
         (1, 12)
         """
-        return (self._fitted.concepts_in(self._encode(texts)).amounts > 0).astype(int)
+        return self._fitted.presence(self._encode(texts)).astype(int)
 
     def explain(self, texts: Any, force: Mapping[Concept, bool] | None = None) -> list[Explanation]:
         """One explanation per text. `force` sets concepts on or off, for a what-if prediction.

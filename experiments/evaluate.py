@@ -109,7 +109,7 @@ def _recovery(
 
     def marked(file: str) -> aspects.Marked:
         rows = list(reading.read_texts(file, data, columns))
-        present = predictor.concepts_in(predictor.reader.encode([t for t, _ in rows])).amounts > 0
+        present = predictor.presence(predictor.reader.encode([t for t, _ in rows]))
         names = rows[0][1] if rows else {}
         return aspects.Marked(present, {name: [own[name] for _, own in rows] for name in names})
 
@@ -121,8 +121,7 @@ def _recovery(
 def _stability(predictor: Predictor, others: list[Predictor], examples: Examples) -> float:
     """The mean over the other models of how well their live concepts match this one's."""
     first, *rest = (
-        model.concepts_in(model.reader.encode(examples.inputs)).amounts > 0
-        for model in (predictor, *others)
+        model.presence(model.reader.encode(examples.inputs)) for model in (predictor, *others)
     )
     return sum(concepts.stability(first, other) for other in rest) / len(rest)
 

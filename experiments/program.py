@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from absl import app, flags
 from absl import logging as absl_logging
 
+from educe_jax.config import machine
 from educe_jax.config.options import Options, value_type
 from educe_jax.config.options import items as items
 from educe_jax.config.options import pairs as pairs
@@ -173,8 +174,7 @@ def tune_for_prediction(is_exported: bool) -> None:
 
 def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 2)
+    return min(machine.cores(), 2)
 
 
 class _Formatter(logging.Formatter):

@@ -23,6 +23,7 @@ from educe_jax.tasks import Logits, by_label
 
 Record = dict[str, Any]
 
+FLAGS = ("truncated", "unfamiliar", "no_evidence", "needs_review")  # A record may lack some.
 _ABSENT_ENTRIES = weakref.WeakKeyDictionary[Predictor, list[Record]]()
 # Bounds the memory of a call: flips and contributions take concepts x labels numbers an input.
 _NUMBERS_PER_CHUNK = 2_000_000

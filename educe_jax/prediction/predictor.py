@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from jaxtyping import Float, Shaped
+from jaxtyping import Bool, Float, Shaped
 
 from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data.examples import Corpus
@@ -150,6 +150,9 @@ class Predictor:
         if not self.has_concepts:
             raise UserError(f"A model of --model={self.settings.model} has no concepts.")
         return self.decide(encoded)
+
+    def presence(self, encoded: Encoded) -> Bool[np.ndarray, "examples concepts"]:
+        return self.concepts_in(encoded).amounts > 0
 
     def places(
         self, inputs: Sequence[str], encoded: Encoded, decision: Decision

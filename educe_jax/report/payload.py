@@ -8,7 +8,7 @@ import numpy as np
 from educe_jax.data import photos
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.prediction import explanations
-from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.explanations import FLAGS, Record
 from educe_jax.report import samples, thumbnails
 from educe_jax.report.scripted import as_script
 
@@ -16,7 +16,6 @@ MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.
 _SHARE_FOR_MISTAKES = 0.75
 _ROWS_AT_ONCE = 128
-_FLAGS = ("truncated", "unfamiliar", "no_evidence", "needs_review")
 
 Item = dict[str, Any]
 
@@ -48,7 +47,7 @@ def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:
             item = _photo(text) if predictor.settings.reads_photos else _text(text)
             item |= _answer(breakdown, row) | {"found": _found(record)} | _amounts(record)
             flags = {"wrong": int(breakdown.mistakes[row]), "suspect": rank.get(row)}
-            flags |= {key: int(record.get(key, 0)) for key in _FLAGS}
+            flags |= {key: int(record.get(key, 0)) for key in FLAGS}
             yield row, item | {key: value for key, value in flags.items() if value}
 
 

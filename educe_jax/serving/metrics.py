@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import prometheus_client as prometheus
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from educe_jax.prediction.explanations import Record
+from educe_jax.prediction.explanations import FLAGS, Record
 
-_FLAGS = ("needs_review", "no_evidence", "unfamiliar", "truncated")
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
@@ -32,7 +31,7 @@ class Metrics:
         concepts = counter("concept_texts", "Texts that had the concept.", "id", "name")
         self._concepts = [concepts.labels(*pair) for pair in enumerate(concept_names)]
         flagged = counter("flagged_texts", "Texts whose record had the flag.", "flag")
-        self._flagged = {flag: flagged.labels(flag) for flag in _FLAGS}
+        self._flagged = {flag: flagged.labels(flag) for flag in FLAGS}
 
     def count_records(self, records: Sequence[Record]) -> None:
         self._texts.inc(len(records))
@@ -40,7 +39,7 @@ class Metrics:
             for concept in record.get("concepts", ()):
                 if concept["present"]:
                     self._concepts[concept["id"]].inc()
-            for flag in filter(record.get, _FLAGS):
+            for flag in filter(record.get, FLAGS):
                 self._flagged[flag].inc()
 
     def count_request(self, route: str, status: int, seconds: float) -> None:

@@ -139,7 +139,7 @@ def _merge(predictor: Predictor, group: list[int]) -> Predictor:
 
 def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Predictor:
     """Fits the output layer alone, to the concepts found in these training examples."""
-    z = (predictor.concepts_in(encoded).amounts > 0).astype(np.float32)
+    z = predictor.presence(encoded).astype(np.float32)
     weights = example_weights(targets, predictor.settings.balance_classes)
     data = z, predictor.network_targets(targets).astype(np.float32), weights.astype(np.float32)
     head, intercept = predictor.params["head"], predictor.settings.intercept

@@ -14,7 +14,7 @@ from educe_jax.workflows import editing
 
 Kind = TypeVar("Kind")
 
-_SAME_VALUE = 0.1  # Of the values' spread, as in the term-swap check.
+_SAME_VALUE = 0.1  # Of the values' spread. For ratings it is 0.1 before the sigmoid.
 
 
 def export(predictor: Predictor, is_int8: bool) -> ExportedPredictor:

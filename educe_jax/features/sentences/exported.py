@@ -1,7 +1,6 @@
 """An exported sentence encoder, run by ONNX Runtime on the CPU. It never imports JAX."""
 
 import collections
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from educe_jax.config import machine
 from educe_jax.features.sentences.cache import SentenceCache
 from educe_jax.features.sentences.encoding import Encoder, Pieces
 from educe_jax.features.sentences.models import SentenceModel
@@ -31,7 +31,7 @@ class ExportedEncoder(Encoder):
         self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
         precision = self._session.get_modelmeta().graph_name
         super().__init__(model, precision, SentenceCache(precision, is_on=False))
-        self.threads = _cores()
+        self.threads = machine.cores()
 
     @classmethod
     def restore(cls, folder: Path) -> Self:
@@ -67,7 +67,3 @@ class ExportedEncoder(Encoder):
             return
         with ThreadPoolExecutor(self.threads) as pool:
             yield from pool.map(run, batches)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
