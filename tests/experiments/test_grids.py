@@ -18,6 +18,8 @@ def kind(settings):
     if settings.model == "educe":
         many, printed = (settings.concepts or 0) > 12, settings.sample_at_test
         return settings.ablation, settings.estimator, "many" * many, "as printed" * printed
+    if settings.model == "prototypes":
+        return settings.model, "tuned" * bool(settings.tune_layers)
     reads_all, shared = settings.selection_rate == 1, settings.share_encoder
     path = "full text" if reads_all else "shared" if shared else settings.generator
     return settings.model, settings.encoder or "", path
@@ -27,7 +29,7 @@ def one_of_each_kind():
     plan, found = planning.Plan(Path("unused"), [0]), {}
     for name in spec.shipped():
         for run in (run for row in spec.load(name).rows for run in plan.runs(row)):
-            if run.settings.model not in ("svm", "prototypes"):  # These log no MSE by epoch.
+            if run.settings.model != "svm":
                 found.setdefault(" ".join(filter(None, kind(run.settings))), run.settings)
     return found
 
@@ -41,14 +43,16 @@ def test_it_learns_ratings_better_than_their_mean(name, planted_files, tmp_path)
     ratings = np.where(np.array(labels) == "bird", 0.9, 0.1)[:, None]
     examples = Examples(texts, ratings)
     vectors = planted_files / "vectors.txt"
-    if KINDS[name].encoder == "context":
-        vectors = tiny_encoder.write(tmp_path, texts)
+    if KINDS[name].encoder == "context" or KINDS[name].model == "prototypes":
+        vectors = tiny_encoder.write(tmp_path, texts, layers=2)
     # Beer's window of scores is as long as one of these texts.
     small = {"vectors": str(vectors), "hidden_size": 4, "batch_size": 4, "score_window": 1}
     quick = {"epochs": 30, "learning_rate": 0.02, "head_learning_rate": 0.05, "vector_scale": 1}
     settings = dataclasses.replace(KINDS[name], **small, **quick, patience=0)
     prepared = preparing.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
-    _, progress = fitting.fit(prepared, loop.Hooks())
+    predictor, _ = fitting.fit(prepared, loop.Hooks())
+    predicted = predictor.predictions(predictor.decide(predictor.reader.encode(texts)).logits)
+    errors = [values["rating"] for values in predicted] - ratings[:, 0]
     # Sampling one excerpt, with no warm-up and no bias, learns slowly.
     allowed = 0.95 if settings.sample_at_test else 0.7
-    assert min(epoch["mse"] for epoch in progress.history) < ratings.var() * allowed
+    assert np.mean(errors**2) < ratings.var() * allowed
