@@ -33,8 +33,8 @@ def training(settings: Settings, shape: Shape) -> dict[str, int]:
     return {"batch_size": size, "epochs": _epochs(shape.examples / size)}
 
 
-def sentence_encoder(language: str) -> str:
-    return ENGLISH_ENCODER if language == "en" else MULTILINGUAL_ENCODER
+def sentence_encoder(languages: tuple[str, ...]) -> str:
+    return ENGLISH_ENCODER if languages[0] == "en" else MULTILINGUAL_ENCODER
 
 
 def vector_scale(settings: Settings, examples: int) -> float:

@@ -86,7 +86,7 @@ class ClauseReader(EncoderReader):
         texts, spoken = corpus.train.inputs, languages.find(corpus.train.inputs)
         settings = dataclasses.replace(
             settings,
-            vectors=settings.vectors or defaults.sentence_encoder(spoken[0]),
+            vectors=settings.vectors or defaults.sentence_encoder(spoken),
             max_words=settings.max_words or MAX_WORDS,
             normalise_text=settings.normalise_text is not False,
         )
