@@ -12,6 +12,7 @@ from educe_jax.errors import UserError
 if TYPE_CHECKING:
     from educe_jax.api import EduceClassifier, EduceRegressor, Explanation
 
+__version__ = "0.4.0"
 __all__ = ["EduceClassifier", "EduceRegressor", "Explanation", "UserError"]
 
 
