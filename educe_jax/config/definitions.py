@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+OTHER = "Other"  # The topic of whatever fits no other. It needs no examples.
+
 
 class Entry(NamedTuple):
     """One concept of a topic. Entries with the same id are one concept.
@@ -33,6 +35,10 @@ class Topic(NamedTuple):
     ignore: bool = False
     concepts: tuple[Entry, ...] = ()
 
+    @property
+    def is_other(self) -> bool:
+        return self.name.casefold() == OTHER.casefold()
+
 
 class Correction(NamedTuple):
     text: str
@@ -45,6 +51,12 @@ class Definitions(NamedTuple):
     topics: tuple[Topic, ...] = ()
     corrections: tuple[Correction, ...] = ()
     discover: bool = True  # Whether training adds topics of its own.
+
+    def with_other(self) -> "Definitions":
+        """With Other as the last topic, unless it is listed already."""
+        if any(topic.is_other for topic in self.topics):
+            return self
+        return self._replace(topics=(*self.topics, Topic(OTHER, ())))
 
     def for_training(self) -> "Definitions":
         """Once some topics are approved, those marked as not approved are found anew."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
+from educe_jax.config.definitions import OTHER, Correction, Definitions, Entry, Topic
 from educe_jax.config.settings import MAX_CONCEPTS
 from educe_jax.errors import UserError
 from educe_jax.files import contents, paths
@@ -18,7 +18,8 @@ from educe_jax.files import contents, paths
 MAX_CHARACTERS, MAX_EXAMPLES, MAX_CORRECTIONS = 2_000_000, 200, 5_000
 
 _HEADER = """\
-# A clause goes to the topic whose examples are nearest, so editing them edits the model.
+# An excerpt goes to the topic whose examples are nearest, so editing them edits the model.
+# An excerpt that fits no topic goes to Other, which needs no examples.
 # Rename, delete or add topics, or move examples between them. Mark a topic `ignore: true` if it is
 # never a reason, and `approved: true` to keep it when you train again. Fix single clauses under
 # `corrections`, as in `- {text: The tables were sticky., topic: Cleanliness}`.
@@ -74,7 +75,7 @@ def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
     if topic.approved is not None:
         yield f"    approved: {str(topic.approved).lower()}"
     yield from ["    ignore: true"] * topic.ignore
-    yield "    examples:"
+    yield from ["    examples:"] * bool(topic.examples)
     yield from (f"      - {_scalar(example)}" for example in topic.examples)
     yield from ["    concepts:"] * bool(topic.concepts)
     for entry in topic.concepts:
@@ -108,24 +109,26 @@ class _Parser:
                 raise self._error(node, f"there is already a topic called {topic.name!r}")
             topics[_key(topic.name)] = topic
         discover = self._truth(fields.get("discover")) is not False
-        if not (topics or discover):
-            raise self._error(root, "with `discover: false`, there must be a topic")
+        if not (discover or any(topic.examples for topic in topics.values())):
+            raise self._error(root, "with `discover: false`, there must be a topic with examples")
         listed = self._list(fields.get("corrections"), "corrections", MAX_CORRECTIONS)
-        corrections = tuple(self._correction(node, topics) for node in listed)
+        known = {_key(OTHER): Topic(OTHER, ())} | topics
+        corrections = tuple(self._correction(node, known) for node in listed)
         return Definitions(tuple(topics.values()), corrections, discover)
 
     def _topic(self, node: yaml.Node) -> Topic:
-        fields = self._fields(node, Topic._fields, required=("name", "examples"))
-        name = self._text(fields["name"])
-        if not (examples := self._list(fields["examples"], "examples", MAX_EXAMPLES)):
-            raise self._error(node, f"the topic {name!r} needs at least one example")
-        return Topic(
-            name,
+        fields = self._fields(node, Topic._fields, required=("name",))
+        examples = self._list(fields.get("examples"), "examples", MAX_EXAMPLES)
+        topic = Topic(
+            self._text(fields["name"]),
             tuple(dict.fromkeys(map(self._text, examples))),
             self._truth(fields.get("approved")),
             bool(self._truth(fields.get("ignore"))),
             tuple(map(self._entry, self._list(fields.get("concepts"), "concepts", MAX_CONCEPTS))),
         )
+        if not (examples or topic.is_other):
+            raise self._error(node, f"the topic {topic.name!r} needs at least one example")
+        return topic
 
     def _entry(self, node: yaml.Node) -> Entry:
         fields = self._fields(node, ("id", "leaning", "name", "ignore"), required=("leaning",))

@@ -8,12 +8,14 @@ from educe_jax.prototypes.concept_file import MAX_CORRECTIONS, MAX_EXAMPLES
 
 
 def add(file: Definitions, name: str, examples: Sequence[str]) -> Definitions:
-    added = Topic(_new_name(file, name), _examples(examples), approved=False)
+    added = _with_examples(Topic(_new_name(file, name), (), approved=False), examples)
     return file._replace(topics=(*file.topics, added))
 
 
 def rename(file: Definitions, old: str, new: str) -> Definitions:
     """Its concepts' names follow the new one."""
+    if _find(file, old).is_other:
+        raise UserError(f"{old!r} takes whatever fits no topic, so it cannot be renamed.")
     new = _new_name(file._replace(topics=tuple(t for t in file.topics if t.name != old)), new)
     entries = tuple(entry._replace(name=None) for entry in _find(file, old).concepts)
     file = _changed(file, old, lambda topic: topic._replace(name=new, concepts=entries))
@@ -21,16 +23,22 @@ def rename(file: Definitions, old: str, new: str) -> Definitions:
 
 
 def merge(file: Definitions, gone: str, kept: str) -> Definitions:
-    if gone == kept:
+    """Merging a topic into Other deletes it."""
+    source, target = _find(file, gone), _find(file.with_other(), kept)
+    if source.is_other:
+        raise UserError(f"{gone!r} takes whatever fits no topic, so it cannot be merged into one.")
+    if source is target:
         raise UserError("A topic cannot be merged with itself.")
-    examples = _examples([*_find(file, kept).examples, *_find(file, gone).examples])
-    file = _changed(file, kept, lambda topic: topic._replace(examples=examples))
-    file = file._replace(topics=tuple(topic for topic in file.topics if topic.name != gone))
-    return _pointed(file, gone, kept)
+    if not target.is_other:
+        file = set_examples(file, kept, [*target.examples, *source.examples])
+    file = file._replace(topics=tuple(topic for topic in file.topics if topic is not source))
+    if not any(topic.examples for topic in file.topics):
+        raise UserError("At least one topic with examples must remain.")
+    return _pointed(file, source.name, target.name)
 
 
 def set_examples(file: Definitions, name: str, examples: Sequence[str]) -> Definitions:
-    return _changed(file, name, lambda topic: topic._replace(examples=_examples(examples)))
+    return _changed(file, name, lambda topic: _with_examples(topic, examples))
 
 
 def approve(file: Definitions, name: str | None, is_on: bool) -> Definitions:
@@ -50,13 +58,13 @@ def fix(file: Definitions, text: str, topic: str | None, leaning: str | None) ->
     if not (text and (topic or leaning)) or len(file.corrections) >= MAX_CORRECTIONS:
         raise UserError(f"Give a clause a topic or a leaning, up to {MAX_CORRECTIONS:,} times.")
     earlier = next((own for own in file.corrections if own.text == text), Correction(text))
-    topic = _find(file, topic).name if topic else earlier.topic
+    topic = _find(file.with_other(), topic).name if topic else earlier.topic
     others = (own for own in file.corrections if own.text != text)
     return file._replace(corrections=(*others, Correction(text, topic, leaning or earlier.leaning)))
 
 
 def _find(file: Definitions, name: str) -> Topic:
-    if not (found := [topic for topic in file.topics if topic.name == name]):
+    if not (found := [topic for topic in file.topics if topic.name.casefold() == name.casefold()]):
         raise UserError(f"There is no topic {name!r}.")
     return found[0]
 
@@ -78,8 +86,8 @@ def _new_name(file: Definitions, name: str) -> str:
     return name
 
 
-def _examples(texts: Sequence[str]) -> tuple[str, ...]:
+def _with_examples(topic: Topic, texts: Sequence[str]) -> Topic:
     examples = tuple(dict.fromkeys(filter(None, (" ".join(text.split()) for text in texts))))
-    if not 1 <= len(examples) <= MAX_EXAMPLES:
+    if len(examples) > MAX_EXAMPLES or not (examples or topic.is_other):
         raise UserError(f"A topic has 1 to {MAX_EXAMPLES} examples, but got {len(examples)}.")
-    return examples
+    return topic._replace(examples=examples)

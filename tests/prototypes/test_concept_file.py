@@ -52,7 +52,7 @@ def test_a_file_saved_on_windows_is_the_same(encoding, tmp_path):
         ("    approved: maybe", "line 4: expected true or false"),
         ("    name: Food", "line 4: `name` stands twice"),
         ("  - name: noise\n    examples: [Loud.]", "line 4: there is already a topic"),
-        ("  - name: Food", "line 4: `examples` is missing"),
+        ("  - name: Food", "line 4: the topic 'Food' needs at least one example"),
         ("  - name: Food\n    examples:", "line 4: the topic 'Food' needs at least one example"),
         (
             "  - name: Food\n    examples:\n      - Note: cold",

@@ -36,6 +36,7 @@ async function act(action, next = chosen) {
 }
 
 const share = (topic) => topic.concepts.reduce((sum, concept) => sum + (concept.frequency ?? 0), 0);
+const isOther = (topic) => topic.name.toLowerCase() === "other";
 const options = (names, selected) => names.map((name) => make("option", { value: name, selected: name === selected }, name));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -60,6 +61,9 @@ function drawSummary() {
 function drawTopic(topic) {
   part("name").value = topic.name;
   part("examples").value = topic.examples.join("\n");
+  part("examples").required = !isOther(topic);
+  part("name").readOnly = part("rename-button").hidden = part("merge").hidden = isOther(topic);
+  part("other-note").hidden = !isOther(topic);
   Object.assign(part("approve"), { textContent: topic.approved ? "Withdraw approval" : "Approve", className: topic.approved ? "" : "primary" });
   part("ignore").textContent = topic.ignore ? "Stop ignoring" : "Ignore";
   part("into").replaceChildren(make("option", { value: "" }, "Choose…"), ...options(state.topics.map(({ name }) => name).filter((name) => name !== topic.name)));
