@@ -5,6 +5,7 @@ Other modules are internal.
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from educe_jax.errors import UserError
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.4.0"
 __all__ = ["EduceClassifier", "EduceRegressor", "Explanation", "UserError"]
+
+# ONNX Runtime reports to its makers unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def __getattr__(name: str) -> Any:

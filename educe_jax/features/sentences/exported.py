@@ -23,6 +23,7 @@ class ExportedEncoder(Encoder):
     def __init__(self, model: SentenceModel, graph: bytes | Path) -> None:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # In case it was imported before this package.
         options = onnxruntime.SessionOptions()
         # A batch for each core is faster than sharing out products this small.
         options.intra_op_num_threads, options.log_severity_level = 1, 3
