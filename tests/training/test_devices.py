@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from educe_jax.errors import UserError
-from educe_jax.features.sentences import encoder
 from educe_jax.training import devices
 
 CPU = SimpleNamespace(platform="cpu", device_kind="cpu")
@@ -29,7 +28,7 @@ def gpu(kind, capability):
 )
 def test_bfloat16_is_chosen_only_where_it_exists(monkeypatch, device, expected):
     monkeypatch.setattr("jax.local_devices", lambda: [device])
-    assert devices.precision(None) == encoder.quickest_precision() == expected
+    assert devices.precision(None) == expected
     assert devices.precision("float32") == "float32"
 
 

@@ -10,7 +10,6 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -23,7 +22,7 @@ from educe_jax.errors import UserError, require_unforked
 from educe_jax.features.sentences.cache import SentenceCache
 from educe_jax.features.sentences.encoding import Encoder, Pieces, Vectors, progress_bar
 from educe_jax.features.sentences.models import TUNED, SentenceModel, Spec
-from educe_jax.models.encoders import bert, products
+from educe_jax.models.encoders import bert
 
 Ids = Int[np.ndarray, "sentences pieces"]  # A batch, filled with -1.
 OfBatch = Callable[[list[int], Ids, Any], Any]  # Takes its rows, its ids and a device's weights.
@@ -41,7 +40,8 @@ class SentenceEncoder(Encoder):
     def __init__(
         self, model: SentenceModel, precision: str | None = None, remember: bool = False
     ) -> None:
-        precision, backend = precision or quickest_precision(), jax.default_backend()
+        # Never chosen by the hardware, or a saved model's answers would differ between machines.
+        precision, backend = precision or "float32", jax.default_backend()
         cache = SentenceCache(f"{model.fingerprint}-{backend}-{precision}", remember)
         super().__init__(model, precision, cache)
         self._widths = [*(width for width in _WIDTHS if width < model.max_pieces), model.max_pieces]
@@ -177,15 +177,6 @@ class SentenceEncoder(Encoder):
         }
         params = traverse_util.unflatten_dict(typed, sep="/")
         return [jax.device_put(params, device) for device in jax.local_devices()]
-
-
-def quickest_precision() -> str:
-    """bfloat16 where the hardware has it. Elsewhere it is several times slower than float32."""
-    device = jax.local_devices()[0]
-    if device.platform != "cpu":
-        return "bfloat16" if products.has_bfloat16(device) else "float32"
-    features = Path("/proc/cpuinfo")
-    return "bfloat16" if features.exists() and "avx512_bf16" in features.read_text() else "float32"
 
 
 def _places(starts: Int[np.ndarray, " sentences"], inside: np.ndarray) -> np.ndarray:
