@@ -20,9 +20,13 @@ def root() -> Path:
     return paths.expanded(os.environ.get("EDUCE_CACHE") or shared / "educe_jax").absolute()
 
 
-def cache_dir(name: str) -> Path:
-    """The folder `name` in the cache or, if that cannot be written to, one for this process."""
-    if not is_writable(folder := root() / name):
+def cache_dir(name: str, is_private: bool = False) -> Path:
+    """The folder `name` in the cache or, if that cannot be written to, one for this process.
+
+    Only its owner can open a private one, which is for what was computed from a user's data.
+    """
+    folder = root() / name
+    if not is_writable(folder) or (is_private and not _make_private(folder)):
         (folder := _temporary(root()) / name).mkdir(exist_ok=True)
     return folder
 
@@ -33,6 +37,15 @@ def is_writable(folder: Path) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"\0")
+    except OSError:
+        return False
+    return True
+
+
+def _make_private(folder: Path) -> bool:
+    """False if it belongs to another user."""
+    try:
+        folder.chmod(0o700)
     except OSError:
         return False
     return True

@@ -105,7 +105,7 @@ class Backbone:
     def _cache_entries(self, paths: Sequence[str]) -> list[Path]:
         """One file per photo, so that other splits and interrupted runs reuse the work."""
         weights = hashlib.sha256(safetensors.numpy.save(self._tensors)).hexdigest()[:16]
-        folder = cache_dir(_CACHE_NAME) / weights
+        folder = cache_dir(_CACHE_NAME, is_private=True) / weights
         return [folder / f"{photos.photo_digest(path)}.float16" for path in paths]
 
 

@@ -1,11 +1,16 @@
-"""Keeps sentence vectors between runs. It holds hashes of the sentences, and never their text."""
+"""Keeps sentence vectors between runs, under hashes of the sentences.
+
+A vector gives much of its sentence away, so only the owner may read them.
+"""
 
 import contextlib
 import hashlib
 import logging
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Bool, Float16
@@ -31,7 +36,7 @@ class SentenceCache:
     def fill(self, sentences: Sequence[str], vectors: Vectors) -> Bool[np.ndarray, " sentences"]:
         """Copies the known vectors into their rows, and says which those are."""
         known = np.zeros(len(sentences), bool)
-        if not self.is_on:
+        if not self._is_in_use():
             return known
         query = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE key=?"
         with self._survived(), self._opened() as database:
@@ -42,7 +47,7 @@ class SentenceCache:
         return known
 
     def store(self, sentences: Sequence[str], vectors: Vectors) -> None:
-        if not self.is_on:
+        if not self._is_in_use():
             return
         pairs = zip(map(self._key, sentences), map(np.ndarray.tobytes, vectors), strict=True)
         rows = ((key, vector, zlib.crc32(key + vector)) for key, vector in pairs)
@@ -51,12 +56,15 @@ class SentenceCache:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             database.execute(trim, [MAX_ENTRIES])
 
+    def _is_in_use(self) -> bool:
+        return self.is_on and not os.environ.get("EDUCE_NO_VECTOR_CACHE")
+
     def _key(self, sentence: str) -> bytes:
         return hashlib.blake2b(f"{self._encoder} {sentence}".encode(), digest_size=16).digest()
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[sqlite3.Connection]:
-        path = cache_dir(_FOLDER) / "vectors.sqlite"
+        path = _private_file()
         try:
             with contextlib.closing(sqlite3.connect(path, timeout=30)) as database:
                 database.execute(_TABLE)
@@ -73,3 +81,13 @@ class SentenceCache:
         except (sqlite3.Error, OSError, UnicodeError, UserError) as error:
             logger.warning("Sentence vectors are not cached in this run: %s", error)
             self.is_on = False
+
+
+def _private_file() -> Path:
+    """SQLite gives a new journal the mode of the database, but an old one may lie beside it."""
+    path = cache_dir(_FOLDER, is_private=True) / "vectors.sqlite"
+    path.touch(0o600)
+    for file in path.parent.glob(f"{path.name}*"):
+        with contextlib.suppress(FileNotFoundError):  # Another run's journal comes and goes.
+            file.chmod(0o600)
+    return path
