@@ -15,6 +15,9 @@ from educe_jax.files import cache
 from educe_jax.files.paths import expanded
 
 _WEIGHTS = "model.safetensors"
+# The download of a whole repository brings the first. Whatever fetches a sentence encoder's
+# modules.json also fetches its other settings. A copy without either may lack the pooling.
+_SIGNS_OF_A_WHOLE_COPY = ((".gitattributes",), ("modules.json", "tokenizer.json", _WEIGHTS))
 
 
 def fetch(model: str, filename: str) -> Path:
@@ -27,15 +30,16 @@ def fetch(model: str, filename: str) -> Path:
 
 
 def find(model: str, filename: str) -> Path | None:
-    """Like `fetch`, but None if the model has no such file. A failed connection is an error."""
-    if (note := _note_of_absence(model, filename)) and os.path.exists(note):
-        return None
-    path = _locate(model, filename)
-    if not path and (note := _note_of_absence(model, filename)):
-        with contextlib.suppress(OSError):  # It only spares a request.
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.touch()
-    return path
+    """Like `fetch`, but None if the model has no such file.
+
+    A failed connection is an error, unless the cache holds the whole model.
+    """
+    try:
+        return _locate(model, filename)
+    except UserError:
+        if any(all(_is_cached(model, name) for name in signs) for signs in _SIGNS_OF_A_WHOLE_COPY):
+            return None
+        raise
 
 
 def weight_files(model: str, endings: tuple[str, ...] = ("",)) -> list[Path]:
@@ -56,10 +60,10 @@ def revision(model: str) -> str | None:
     """The commit that the model's files come from. None for a local path, or before any fetch."""
     if expanded(model).exists():
         return None
-    name, _, asked = model.partition("@")
+    asked = model.partition("@")[2]
     if re.fullmatch("[0-9a-f]{40}", asked):
         return asked
-    inner = Path("--".join(["models", *name.split("/")]), "refs", asked or "main")
+    inner = Path(_folder_name(model), "refs", asked or "main")
     known = (folder / inner for folder in _caches() if os.path.isfile(folder / inner))
     return next((reference.read_text().strip() for reference in known), None)
 
@@ -84,8 +88,8 @@ def _locate(model: str, filename: str) -> Path | None:
         commit = revision(model) or asked or None
         for folder in _caches():
             known = huggingface_hub.try_to_load_from_cache(name, filename, folder, commit)
-            if isinstance(known, str):
-                return Path(known)
+            if known is not None:  # A path, or the client's note that there is no such file.
+                return Path(known) if isinstance(known, str) else None
         # Where the home folder is unusable, the client's search for a token file may fail too.
         has_token = "HF_TOKEN" in os.environ or os.path.exists(constants.HF_TOKEN_PATH)
         token = None if has_token or folder == Path(constants.HF_HUB_CACHE) else False
@@ -97,14 +101,27 @@ def _locate(model: str, filename: str) -> Path | None:
         # A mirror answers with a bare 404, which the client reports as a failed connection.
         answer = error.__cause__
         if type(answer) is errors.HfHubHTTPError and answer.response.status_code == 404:
+            _note_absence(model, filename, folder)
             return None
         raise _not_fetched(model, filename, type(error).__name__) from error
 
 
-def _note_of_absence(model: str, filename: str) -> Path | None:
-    """An empty file, by which a later run knows without the network that a commit lacks a file."""
-    commit = revision(model)
-    return cache.root() / "absent" / f"{commit}-{filename.replace('/', '--')}" if commit else None
+def _note_absence(model: str, filename: str, folder: Path) -> None:
+    """As the client does, so that a later run knows it without the network."""
+    if commit := revision(model):
+        note = folder / _folder_name(model) / ".no_exist" / commit / filename
+        with contextlib.suppress(OSError):  # It only spares a request.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
+
+
+def _is_cached(model: str, filename: str) -> bool:
+    inner = Path(_folder_name(model), "snapshots", revision(model) or "", filename)
+    return any(os.path.isfile(folder / inner) for folder in _caches())
+
+
+def _folder_name(model: str) -> str:
+    return "models--" + model.partition("@")[0].replace("/", "--")
 
 
 def _not_fetched(model: str, filename: str, cause: str) -> UserError:

@@ -14,6 +14,7 @@ import tokenizers
 
 from educe_jax.errors import UserError
 from educe_jax.files import hub, paths
+from educe_jax.files.digests import digest
 
 Tensors = dict[str, np.ndarray]
 
@@ -22,6 +23,7 @@ TUNED = "tuned"  # Begins the names of a tuned layer's tensors. The frozen layer
 _TENSOR_FILE, _SPEC_FILE, _TOKENIZER_FILE = "encoder.safetensors", "encoder.json", "tokenizer.json"
 # E5's makers ask for this before every text, in their model cards but in none of their files.
 _E5, _E5_PROMPT = re.compile(r"\be5[-_](small|base|large)", re.IGNORECASE), "query: "
+_E5_TABLES = ("3e7527fc05a9cd7c", "777d6f3806302b77")  # Digests of e5-small-v2's and e5-base-v2's.
 
 
 class _Family(NamedTuple):
@@ -98,7 +100,7 @@ class SentenceModel:
             shards = map(safetensors.numpy.load_file, hub.weight_files(name))
             found = {key: tensor for shard in shards for key, tensor in shard.items()}
             tensors = _renamed(found, config["model_type"], spec.layers)
-            usage = _usage(name)
+            usage = _usage(name, _is_e5(name, config, tensors))
         except (KeyError, TypeError, json.JSONDecodeError, safetensors.SafetensorError) as error:
             raise UserError(f"{name} cannot be read as a sentence encoder: {error!r}.") from error
         return cls(spec, tensors, hub.fetch(name, _TOKENIZER_FILE).read_bytes(), usage)
@@ -183,7 +185,18 @@ def _spec(name: str, config: dict[str, Any], family: _Family) -> Spec:
     )
 
 
-def _usage(name: str) -> Usage:
+def _is_e5(name: str, config: dict[str, Any], tensors: Tensors) -> bool:
+    """A folder may have any name, so there the weights and the model card's title count too."""
+    folder = paths.expanded(name)
+    if not folder.is_dir():
+        return bool(_E5.search(name))
+    card = folder / "README.md"
+    titles = re.findall(r"(?m)^#+ .*", card.read_text("utf-8", "replace")) if card.is_file() else []
+    names = [name, str(config.get("_name_or_path")), *titles[:1]]
+    return any(map(_E5.search, names)) or digest(tensors["table"]) in _E5_TABLES
+
+
+def _usage(name: str, is_e5: bool) -> Usage:
     modules = _modules(name)
     config = _optional(name, "config_sentence_transformers.json") or {}
     prompt = (config.get("prompts") or {}).get(config.get("default_prompt_name"))
@@ -191,7 +204,7 @@ def _usage(name: str) -> Usage:
     has_limit = (_optional(name, "sentence_bert_config.json") or {}).get("max_seq_length")
     tokenizing = {} if has_limit else _optional(name, "tokenizer_config.json") or {}
     return Usage(
-        prompt or _E5_PROMPT * bool(_E5.search(name)),
+        prompt or (_E5_PROMPT if is_e5 else ""),
         pooling.get("include_prompt", True),
         config.get("truncate_dim"),
         int(tokenizing.get("model_max_length") or 0) or None,
