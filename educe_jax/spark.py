@@ -53,17 +53,22 @@ def score(
     if clash := {name.lower() for name in frame.columns} & set(added.names):
         raise UserError(f"The frame already has a column called {min(clash)!r}. Rename it.")
 
+    # Spark would take the dot of a name such as user.id for a field, so it gets plain names.
+    plain = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
+    text_at = frame.columns.index(text_column)
+
     def scored(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
         for whole in batches:
             for start in range(0, len(whole), _ROWS_AT_ONCE):
                 batch = whole.slice(start, _ROWS_AT_ONCE)
                 # As bytes, since Spark lets a string hold what is not UTF-8.
-                cells = batch[text_column].cast(pyarrow.large_binary()).to_pylist()
+                cells = batch.column(text_at).cast(pyarrow.large_binary()).to_pylist()
                 new = pyarrow.RecordBatch.from_pylist(_rows(_loaded(*model), cells), added)
                 names = batch.schema.names + added.names
                 yield pyarrow.RecordBatch.from_arrays(batch.columns + new.columns, names)
 
-    return frame.mapInArrow(scored, StructType([*frame.schema, *from_arrow_schema(added)]))
+    answered = plain.mapInArrow(scored, StructType([*plain.schema, *from_arrow_schema(added)]))
+    return answered.toDF(*frame.columns, *added.names)
 
 
 @functools.lru_cache(2)

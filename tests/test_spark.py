@@ -62,6 +62,16 @@ def test_rows_get_the_models_answers_and_bad_ones_an_error(spark, tickets_export
             score(*arguments)
 
 
+def test_any_column_name_and_a_file_url_will_do(spark, tickets_export, tmp_path):
+    from educe_jax.spark import score
+
+    names, cells = ["user.id", "a `b`", "twice", "twice", "mail.body"], (1, 2, 3, 4, PROBLEMS[0])
+    folder = shutil.copytree(tickets_export, tmp_path / "my model")
+    scored = score(spark.createDataFrame([cells], names), folder.as_uri(), "mail.body")
+    assert scored.columns[:6] == [*names, "prediction"]
+    assert scored.first()[:6] == (*cells, *EduceClassifier.load(folder).predict(PROBLEMS[:1]))
+
+
 @pytest.mark.parametrize("has_labels", [True, False])
 def test_several_labels_and_values_have_typed_columns(spark, has_labels, tmp_path):
     from educe_jax.spark import score

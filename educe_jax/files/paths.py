@@ -1,13 +1,19 @@
 """Paths as users type them."""
 
 import os
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from educe_jax.errors import UserError
+
+FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/.*)")  # Spark and Hadoop name local files so.
 
 
 def expanded(path: str | os.PathLike) -> Path:
     """With `~` as the home folder, since no shell expands it after `--flag=` or in a flagfile."""
+    if url := FILE_URL.fullmatch(os.fspath(path)):
+        return Path(unquote(url[1]))
     return Path(os.path.expanduser(path))
 
 

@@ -43,7 +43,7 @@ def failures(*others: type[Exception]) -> tuple[type[Exception], ...]:
 
 
 def is_remote(path: Location) -> bool:
-    return "://" in os.fspath(path)
+    return "://" in os.fspath(path) and not paths.FILE_URL.fullmatch(os.fspath(path))
 
 
 def absolute(path: Location) -> epath.Path:
