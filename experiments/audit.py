@@ -15,7 +15,7 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation import swaps
 from educe_jax.files import contents, paths, storage
 from educe_jax.report import escaping, terminal
-from educe_jax.workflows import saved
+from educe_jax.workflows import saved, taught
 from experiments import program
 
 _COLUMNS = (
@@ -38,12 +38,13 @@ def main(options: AuditOptions, table: reading.TableOptions) -> None:
         raise UserError("Give --model_dir=WORKDIR/model, --input=FILE, and --swap or --swap_file.")
     is_csv = (options.output or "").lower().endswith(".csv")
     inputs = options.input, options.model_dir, options.swap_file
-    program.require_separate(options.output, *inputs, is_csv=is_csv)
+    program.require_separate(options.output, *inputs, written=".csv" if is_csv else ".json")
     program.tune_process()
     lines = contents.File(paths.readable(options.swap_file)).lines() if options.swap_file else ()
+    predictor, table = taught.for_file(saved.load(options.model_dir), table)
     texts = [text for text, _ in reading.read_texts(options.input, table)]
     groups = swaps.parse_groups(f"{options.swap};{''.join(lines)}")
-    results = swaps.check(saved.load(options.model_dir), texts, groups)
+    results = swaps.check(predictor, texts, groups)
     if options.output and is_csv:
         write_csv(options.output, results)
     elif options.output:

@@ -59,6 +59,7 @@ def main(options: BenchmarkOptions) -> None:
         raise UserError(
             f"--parts takes {', '.join(_PARTS + _OF_A_MODEL)}, but has {unknown.pop()!r}."
         )
+    program.require_separate(options.output)
     # Several processes share a GPU.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     common = shlex.split(options.train_flags)

@@ -13,7 +13,7 @@ from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation import reliability
 from educe_jax.report import terminal
-from educe_jax.workflows import deployment, saved
+from educe_jax.workflows import deployment, saved, taught
 from experiments import program
 
 _USUAL_TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
@@ -36,6 +36,7 @@ def main(options: CalibrateOptions, data: sources.DataOptions) -> None:
     program.tune_process()
     predictor, target = saved.load(options.model_dir), options.target_accuracy
     if options.input:
+        predictor, data = taught.for_file(predictor, data)
         task, labels = predictor.task_name, predictor.labels
         rows = sources.load_examples(
             options.input, data, task, labels, predictor.settings.reads_photos

@@ -33,8 +33,7 @@ class DiscoverOptions(Options):
 def main(options: DiscoverOptions, table: reading.TableOptions) -> None:
     if not options.input:
         raise UserError("Give --input=FILE.")
-    program.require_separate(options.output, options.input, is_file=False)
-    storage.require_writable(options.output)
+    program.require_separate(options.output, options.input, written=".yaml")
     if storage.absolute(options.output).is_file() and not options.overwrite:
         raise UserError(f"{options.output} exists. Choose another --output, or add --overwrite.")
     program.tune_process()

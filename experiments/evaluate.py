@@ -22,7 +22,7 @@ from educe_jax.files import storage
 from educe_jax.prediction import review
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import terminal
-from educe_jax.workflows import corrections, saved
+from educe_jax.workflows import corrections, saved, taught
 from experiments import program
 
 logger = logging.getLogger("experiments.evaluate")
@@ -52,7 +52,7 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
         raise UserError("Give --model_dir=WORKDIR/model, and --input=FILE or --dataset=NAME.")
     program.require_separate(options.output, path, options.model_dir)
     program.tune_process()
-    predictor = saved.load(options.model_dir)
+    predictor, data = taught.for_file(saved.load(options.model_dir), data)
     examples = _examples(predictor, path, data)
     if predictor.review and predictor.review.rows == review.fingerprint(examples.inputs):
         predictor = predictor.for_validation

@@ -5,25 +5,25 @@ python -m experiments.predict --model_dir=runs/reviews/model --text="Arrived lat
 """
 
 import contextlib
-import csv
 import dataclasses
 import itertools
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
 from educe_jax.config.options import Options, option
-from educe_jax.data import messages
+from educe_jax.data import replies
+from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
 from educe_jax.prediction import compact, explanations
 from educe_jax.prediction.explanations import Record
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.report import escaping, spreadsheet
-from educe_jax.workflows import deployment, saved
+from educe_jax.report import sheets, spreadsheet
+from educe_jax.workflows import deployment, saved, taught
 from experiments import program
 
 logger = logging.getLogger("experiments.predict")
@@ -41,7 +41,7 @@ class PredictOptions(Options):
     text: str | None = option(None, "One text, to explain in the terminal.")
     output: str | None = option(None, "The file to write. Default: standard output.")
     format: str | None = option(
-        None, "Default: csv if --output ends in .csv, else jsonl.", choices=("jsonl", "csv")
+        None, "Default: as --output ends, else jsonl.", choices=("jsonl", "csv", "xlsx")
     )
     id_columns: str = option("", "Columns to copy to the output, separated by commas.")
     force: str = option("", "Concepts to set for a what-if prediction: '3: on; oil: off'.")
@@ -54,37 +54,43 @@ class PredictOptions(Options):
 def main(options: PredictOptions, table: reading.TableOptions) -> None:
     if not options.model_dir or (options.input is None) == (options.text is None):
         raise UserError("Give --model_dir=WORKDIR/model, and either --input=FILE or --text=TEXT.")
-    is_csv = (options.format or Path(options.output or "").suffix[1:].lower()) == "csv"
-    program.require_separate(options.output, options.input, options.model_dir, is_csv=is_csv)
+    ending = Path(options.output or "").suffix[1:].lower()
+    form = options.format or (ending if ending in ("csv", "xlsx") else "jsonl")
+    if form == "xlsx" and not options.output:
+        raise UserError("A workbook needs --output=FILE.xlsx.")
+    program.require_separate(options.output, options.input, options.model_dir, written=f".{form}")
     program.tune_for_prediction(saved.is_exported(options.model_dir))
     predictor = deployment.load(options.model_dir, options.target_accuracy)
-    rows = _rows(predictor, options, dataclasses.replace(table, quoted_replies="keep"))
-    to_read = messages.reply_filter(options.input or "--text", table.quoted_replies)
-    answers = explain_rows(predictor, rows, _forced(options.force), to_read)
+    predictor, table = taught.for_file(predictor, table)
+    has_columns = options.input and "," in (table.text_column or table.taught_column or "")
+    answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
+    answers = map(_with_spaces, answers) if has_columns else answers
     if options.text is not None and not (options.output or options.format or options.compact):
         from educe_jax.report import answer
 
         text, _, record = next(answers)
         answer.print_explanation(text, record)
         return
+    if options.output and form == "xlsx":
+        sheets.write_workbook(_flat_rows(answers, options.compact), options.output)
+        return
     with _opened(options.output) as file:
-        (write_csv if is_csv else write_jsonl)(answers, file, options.compact)
+        if form == "csv":
+            sheets.write_csv(_flat_rows(answers, options.compact), file)
+        else:
+            write_jsonl(answers, file, options.compact)
 
 
 def explain_rows(
-    predictor: Predictor,
-    rows: Iterable[Row],
-    force: Mapping[int | str, bool] | None = None,
-    to_read: Callable[[str], str] = str,
+    predictor: Predictor, rows: Iterable[Row], force: Mapping[int | str, bool] | None = None
 ) -> Iterator[Answer]:
-    """Holds one chunk in memory at a time. `to_read` may blank parts of a text for the model."""
+    """Holds one chunk in memory at a time."""
     total = cut = 0
     for chunk in _chunks(rows, explanations.chunk_size(predictor)):
-        read = [to_read(text) for text, _ in chunk]
-        records = explanations.explain(predictor, read, force)
+        records = explanations.explain(predictor, [text for text, _ in chunk], force)
         total, cut = total + len(chunk), cut + sum(record["truncated"] for record in records)
-        for (text, ids), seen, record in zip(chunk, read, records, strict=True):
-            yield text, ids, record if seen == text else _with_excerpts_of(text, record)
+        for (text, ids), record in zip(chunk, records, strict=True):
+            yield text, ids, record
     if cut:
         message = "%d of %d texts were cut at the model's length limit, and are marked truncated."
         logger.warning(message, cut, total)
@@ -96,14 +102,9 @@ def write_jsonl(answers: Iterable[Answer], file: IO[str], is_compact: bool = Fal
         file.write(explanations.to_json(_with_ids(ids, shown)) + "\n")
 
 
-def write_csv(answers: Iterable[Answer], file: IO[str], is_compact: bool = False) -> None:
-    writer, safe = csv.writer(file), escaping.spreadsheet_text
-    for number, (text, ids, record) in enumerate(answers):
-        cells = (spreadsheet.compact_row if is_compact else spreadsheet.row)(text, record)
-        row = _with_ids({safe(k): safe(v) for k, v in ids.items()}, cells)
-        if file.isatty():
-            row = {escaping.printable(k): escaping.printable(str(v)) for k, v in row.items()}
-        writer.writerows([row.values()] if number else [row.keys(), row.values()])
+def _flat_rows(answers: Iterable[Answer], is_compact: bool) -> Iterator[spreadsheet.Row]:
+    flattened = spreadsheet.compact_row if is_compact else spreadsheet.row
+    return (_with_ids(ids, flattened(text, record)) for text, ids, record in answers)
 
 
 def _rows(
@@ -115,8 +116,10 @@ def _rows(
         if options.input is None:
             raise UserError("This model reads photos. Give --input=PHOTO or --input=FOLDER.")
         return ((path, {"path": path}) for path in photos.list_photos(options.input))
+    if table.quoted_replies:  # The model itself drops them, and the output shows the whole text.
+        table = dataclasses.replace(table, quoted_replies="keep")
     if options.input is None:
-        return [(options.text or "", {})]
+        return [(replies.reply_filter("--text", table.quoted_replies)(options.text or ""), {})]
     return reading.read_texts(options.input, table, program.items(options.id_columns))
 
 
@@ -133,14 +136,17 @@ def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
         yield chunk
 
 
-def _with_excerpts_of(text: str, record: Record) -> Record:
-    """An excerpt may reach across a blanked quotation, and must still be text[start:end]."""
+def _with_spaces(answer: Answer) -> Answer:
+    """The output has a space between columns, also in an excerpt that reaches across two."""
+    joined, ids, record = answer
+    text = joined.replace(COLUMN_END, " ")
 
-    def restored(item: Record) -> Record:
-        return item | {"excerpt": text[item["start"] : item["end"]]}
+    def spaced(item: Record) -> Record:
+        reaches_across = COLUMN_END in item["excerpt"]
+        return item | {"excerpt": text[item["start"] : item["end"]]} if reaches_across else item
 
     keys = record.keys() & {"concepts", "spans"}
-    return record | {key: list(map(restored, record[key])) for key in keys}
+    return text, ids, record | {key: list(map(spaced, record[key])) for key in keys}
 
 
 def _forced(listed: str) -> dict[int | str, bool]:

@@ -36,10 +36,11 @@ _DEFINERS = {
 }
 # No shell expands the ~ in --flag=~/path, or in a flagfile.
 _PATH_FLAG = re.compile(r"\w+_(file|dir)|input|output|workdir|run|vectors|backbone|judge")
-_TABLE_ENDINGS = (".csv", ".tsv", ".xls", ".xlsx", ".parquet", ".gz", ".zip")
+_TABLE_ENDINGS = (
+    *(".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".feather", ".arrow"),
+    *(".gz", ".bz2", ".xz", ".zip"),
+)
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
-
-logger = logging.getLogger(__name__)
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 
@@ -90,7 +91,7 @@ def parse_options(
 
 
 def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
-    for field in dataclasses.fields(kind):
+    for field in _flag_fields(kind):
         choices = field.metadata["choices"]
         doc = (f"<{'|'.join(choices)}>: " if choices else "") + field.metadata["doc"]
         define: Any = _DEFINERS[value_type(field)]
@@ -98,7 +99,7 @@ def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
 
 
 def from_flags(kind: type[AnyOptions], values: flags.FlagValues) -> AnyOptions:
-    given = {field.name: values[field.name].value for field in dataclasses.fields(kind)}
+    given = {field.name: values[field.name].value for field in _flag_fields(kind)}
     homes = {n: os.path.expanduser(v) for n, v in given.items() if v and _PATH_FLAG.fullmatch(n)}
     return kind(**given | homes)
 
@@ -125,9 +126,12 @@ def require_separate(
     *inputs: str | None,
     flag: str = "--output",
     is_file: bool = True,
-    is_csv: bool = False,
+    written: str = ".json",
 ) -> None:
-    """Refuses an output that is one of the inputs, or lies inside one, or cannot be written."""
+    """Refuses an output that is one of the inputs, or lies inside one, or cannot be written.
+
+    `written` is the ending of the format that a file gets.
+    """
     if not output:
         return
     target = paths.expanded(output).resolve()
@@ -138,9 +142,12 @@ def require_separate(
             raise UserError(f"{flag}={output} would write over or into {given}. Choose another.")
     if is_file:
         storage.require_writable(output)
-        ending, kind = Path(output).suffix.lower(), "CSV" if is_csv else "JSON"
-        if ending in _TABLE_ENDINGS and ending != f".{kind.lower()}":
-            logger.warning("%s=%s gets plain %s, though it ends in %s.", flag, output, kind, ending)
+        ending = Path(output).suffix.lower()
+        if ending in _TABLE_ENDINGS and ending != written:
+            raise UserError(
+                f"{flag}={output} ends in {ending}, but would hold {written[1:].upper()}. "
+                f"Give a name that ends in {written}."
+            )
 
 
 def tune_process(cpu_devices: int = 1) -> None:
@@ -175,6 +182,10 @@ def tune_for_prediction(is_exported: bool) -> None:
 def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
     return min(machine.cores(), 2)
+
+
+def _flag_fields(kind: type[Options]) -> list[dataclasses.Field]:
+    return [field for field in dataclasses.fields(kind) if field.metadata["is_flag"]]
 
 
 class _Formatter(logging.Formatter):

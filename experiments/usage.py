@@ -13,7 +13,7 @@ _COLUMNS = ("text_column", "label_column")
 # A program's own flags are always shown. Of those that programs share, only these are.
 _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     "train": {
-        "Your data": ("train_file", *_COLUMNS, "test_file", "task"),
+        "Your data": ("train_file", *_COLUMNS, "test_file", "task", "group_column"),
         "The model": (
             "model",
             "concepts",
@@ -76,7 +76,7 @@ _WIDTH, _INDENT = 96, 28
 
 def text(program: str, module: str, doc: str, kinds: Sequence[type[Options]]) -> str:
     """`module` is where the program's own options are declared, and `doc` is its docstring."""
-    fields = {field.name: field for kind in kinds for field in dataclasses.fields(kind)}
+    fields = {f.name: f for k in kinds for f in dataclasses.fields(k) if f.metadata["is_flag"]}
     groups = dict(_GROUPS.get(program, {}))
     placed = {name for names in groups.values() for name in names}
     own = [f.name for kind in kinds if kind.__module__ == module for f in dataclasses.fields(kind)]

@@ -19,9 +19,10 @@ def option(
     choices: Sequence[str] = (),
     low: float | None = None,
     high: float | None = None,
+    is_flag: bool = True,
 ) -> Any:
     """A field of type bool, int, float or str, or one of them `| None`. Bounds are inclusive."""
-    metadata = {"doc": doc, "choices": tuple(choices), "low": low, "high": high}
+    metadata = {"doc": doc, "choices": tuple(choices), "low": low, "high": high, "is_flag": is_flag}
     return dataclasses.field(default=default, metadata=metadata)
 
 

@@ -52,6 +52,16 @@ class Settings(Options):
     normalise_text: bool | None = option(
         None, "Read through HTML, entities, soft hyphens and the like. Unset: on."
     )
+    # A run takes these two from its data, whose flags they are, for the model to remember.
+    text_column: str | None = option(
+        None, "The columns of a table that make up a text, separated by commas.", is_flag=False
+    )
+    quoted_replies: str | None = option(
+        None,
+        "Whether to read the earlier messages that a reply quotes. Unset: keep.",
+        choices=("keep", "drop"),
+        is_flag=False,
+    )
 
     # Encoder
     encoder: str | None = option(

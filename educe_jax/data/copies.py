@@ -45,6 +45,13 @@ def near(texts: Sequence[str]) -> Groups:
     return in_order_of_appearance(_families(words)[alike])[repeats]
 
 
+def linked(first: Groups, second: Groups) -> Groups:
+    """Equal numbers for texts that are together in either, or are linked by a chain of such."""
+    count = len(first)
+    links = sparse.coo_array((np.ones(count, bool), (first, count + second)), (2 * count,) * 2)
+    return in_order_of_appearance(csgraph.connected_components(links, directed=False)[1][first])
+
+
 def in_order_of_appearance(groups: Groups) -> Groups:
     _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]

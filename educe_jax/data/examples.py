@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int, Real
@@ -13,6 +14,9 @@ Targets = Real[np.ndarray, "examples labels"]
 Weights = Float[np.ndarray, " examples"]
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]
+
+# Stands between the columns of one text. It ends a paragraph, and counts as one character.
+COLUMN_END = "\u2029"
 
 _FEWEST_EXAMPLES = 5
 
@@ -27,6 +31,8 @@ class Examples:
         annotations: Human marks on each text. They are for evaluation only.
         weights: How much each example counts in training. None: all alike.
         rows: Where each stands in the user's file: a row's number, or a path within a folder.
+        groups: Whose each is, such as a customer's name. No split or fold parts a group.
+            An empty name is no group.
     """
 
     inputs: Sequence[str]
@@ -34,23 +40,32 @@ class Examples:
     annotations: Sequence[Annotation] | None = None
     weights: Weights | None = None
     rows: Sequence[int | str] | None = None
+    groups: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def take(self, rows: Int[np.ndarray, " rows"]) -> "Examples":
-        marks = None if self.annotations is None else [self.annotations[row] for row in rows]
-        weights = None if self.weights is None else self.weights[rows]
-        places = None if self.rows is None else [self.rows[row] for row in rows]
-        inputs = [self.inputs[row] for row in rows]
-        return Examples(inputs, self.targets[rows], marks, weights, places)
+        def taken(values: Sequence[Any] | None) -> Any:
+            return None if values is None else [values[row] for row in rows]
+
+        return Examples(
+            taken(self.inputs),
+            self.targets[rows],
+            taken(self.annotations),
+            None if self.weights is None else self.weights[rows],
+            taken(self.rows),
+            taken(self.groups),
+        )
 
     def joined(self, other: "Examples") -> "Examples":
         """These and then the others, without annotations."""
         weights = [np.ones(len(e)) if e.weights is None else e.weights for e in (self, other)]
         targets = np.vstack([self.targets, other.targets])
         rows = [*self.rows, *other.rows] if self.rows and other.rows else None
-        return Examples([*self.inputs, *other.inputs], targets, None, np.concatenate(weights), rows)
+        groups = self.groups and [*self.groups, *(other.groups or [""] * len(other))]
+        inputs = [*self.inputs, *other.inputs]
+        return Examples(inputs, targets, None, np.concatenate(weights), rows, groups)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +77,7 @@ class Corpus:
         labels: The name of each column of the targets.
         validation_was_held_out: Whether the validation rows were split off the user's own
             training rows, so that a final model may learn from them too.
+        text_column: The columns of the training table that were read, as --text_column.
     """
 
     task: str
@@ -70,6 +86,7 @@ class Corpus:
     validation: Examples
     test: Examples | None = None
     validation_was_held_out: bool = False
+    text_column: str | None = None
 
     def held_out(self) -> dict[str, Examples]:
         """The validation split and then, if there is one, the test split."""

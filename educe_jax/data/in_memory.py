@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from educe_jax.data.examples import Examples, rare_labels
+from educe_jax.data.examples import COLUMN_END, Examples, rare_labels
+from educe_jax.data.tables import columns, measurements
 from educe_jax.data.tables import labels as label_cells
-from educe_jax.data.tables import measurements
 from educe_jax.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -19,13 +19,40 @@ logger = logging.getLogger(__name__)
 Label = str | int | float | bool
 
 
-def as_texts(texts: Any) -> list[str]:
-    """A missing value is an empty text, and a table's columns are joined with a space."""
-    rows = _rows(texts, "texts")
+def as_texts(texts: Any, text_column: str | None = None) -> list[str]:
+    """A missing value is an empty text. A table's columns, or those named, are joined."""
+    rows = _rows(_chosen(texts, text_column), "texts")
     if any(isinstance(row, bytes) for row in rows):
         raise UserError("The texts are bytes. Decode them first.")
-    cells = (row if _is_list(row) else [row] for row in rows)
-    return [" ".join(str(cell) for cell in row if not _is_missing(cell)) for row in cells]
+    cells = [[str(cell) for cell in _listed(row) if not _is_missing(cell)] for row in rows]
+    is_table = len(getattr(texts, "shape", ())) == 2
+    are_words = not is_table and not any(" " in cell for row in cells for cell in row)
+    return [(" " if are_words else COLUMN_END).join(row) for row in cells]
+
+
+def text_column_of(texts: Any) -> str | None:
+    """The names of a table's columns, for a model to remember."""
+    names = list(getattr(texts, "columns", ()))
+    are_plain = all(isinstance(name, str) and "," not in name for name in names)
+    return ",".join(names) if names and are_plain else None
+
+
+def _chosen(texts: Any, text_column: str | None) -> Any:
+    """The named columns of a table. For a model of one column, any other table is read whole."""
+    names = list(getattr(texts, "columns", ()))
+    is_named = names and all(isinstance(name, str) for name in names)
+    if not is_named or text_column in (None, "text"):
+        return texts
+    wanted = [text_column] if text_column in names else str(text_column).split(",")
+    if any(map(str.isdecimal, wanted)):  # Places in a file say nothing of this table.
+        return texts
+    places = [columns.find(names, name) for name in wanted]
+    if None not in places:
+        return texts[[names[at] for at in places if at is not None]]
+    if len(wanted) > 1:
+        missing = wanted[places.index(None)]
+        raise UserError(f"The model reads the column {missing!r}, but the table has {names}.")
+    return texts
 
 
 def find_classes(labels: Any) -> tuple[str, list[Label]]:
@@ -106,7 +133,14 @@ def _are_numbered(names: list[str]) -> bool:
     return names in ([str(n) for n in counts], [f"value {n + 1}" for n in counts])
 
 
-def usable(examples: Examples, has_label: np.ndarray, sample_weight: Any = None) -> Examples:
+def usable(
+    examples: Examples, has_label: np.ndarray, sample_weight: Any = None, groups: Any = None
+) -> Examples:
+    if groups is not None:
+        names = list(map(columns.fold, as_texts(groups)))
+        if len(names) != len(examples):
+            raise UserError(f"There are {len(examples)} texts and {len(names)} groups.")
+        examples = dataclasses.replace(examples, groups=names)
     if sample_weight is not None:
         weights = np.asarray(sample_weight, float)
         if weights.shape != has_label.shape or not (np.isfinite(weights) & (weights >= 0)).all():

@@ -1,9 +1,9 @@
-"""What people wrote in a mail or a chat, without its wrapping or the messages that it quotes."""
+"""What people wrote in a mail or a chat, without its wrapping."""
 
 import codecs
+import contextlib
 import email
 import email.policy
-import logging
 import re
 from collections.abc import Callable
 from typing import Any
@@ -13,55 +13,97 @@ import bs4
 from educe_jax.data.tables.cells import parsed
 from educe_jax.data.tables.formats import as_text
 
-logger = logging.getLogger(__name__)
-
 _MIME = re.compile(
     r"(?:From .*+\n)?(?:[\w-]++:.*+\n(?:[ \t].*+\n)*+){0,200}?mime-version: *1\.0(?: \(.*\))?\s*\n",
     re.IGNORECASE,
 )
+_ENCODED_WORD = re.compile(r"=\?([\w-]+)\?(?=[bBqQ]\?)")
 _LIST_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _SPEAKER_KEYS = {"role", "from", "speaker", "author", "sender", "user"}
 _CONTENT_KEYS = ("content", "text", "value", "message", "body", "parts")
 
-# As mail programs begin an earlier message, in the commoner languages of the Latin alphabet.
-_WROTE = (
-    r"(?:On|Am|Le|El|Em|Op|Il|Den)[ ](?=.{0,80}\d)(?:.{0,200}\n)??.{0,200}?"
-    r"\b(?:wrote|schrieb|écrit|escribió|escreveu|schreef|scritto|skrev)\b.{0,200}:[ \r]*\n"
-)
-_HEADERS = r"\*?(?:From|Von|De|Van|Da|Fra|Från)[ ]?:.*+\n(?:\*?\w[\w -]{0,20}:.*+\n){2}"
-_QUOTED = re.compile(
-    rf"""^(?:{_WROTE}\s*+)?(?:>(?:[ >].*+|\r?)(?:\n|\Z))++  # Marked lines; an answer may follow.
-    | (?:^{_WROTE} | (?<!-)-{{2,}}+[ ]?(?:Original|Forwarded)[ ][Mm]essage[ ]?--
-        | ^(?:[-_]{{2}}.{{0,80}}\n\s{{0,4}})?{_HEADERS}) (?s:.*)  # Unmarked, so all the rest.""",
-    re.MULTILINE | re.VERBOSE,
-)
+# Mail programs name a narrow character set, and then write in the wider one that extends it.
+_WIDER = {
+    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
+    **{"euc_kr": "cp949", "shift_jis": "cp932", "iso2022_jp": "iso2022_jp_ext", "big5": "cp950"},
+    **{"ascii": "utf-8", "iso8859-1": "cp1252", "iso8859-9": "cp1254"},
+    **{"tis-620": "cp874", "iso8859-11": "cp874"},
+}
 
 
-def written(cell: Any) -> str:
+def written(cell: Any, earlier_rules: bool = False) -> str:
     """A text cell as it is or, where it holds a chat or a whole mail, what people wrote there."""
     if isinstance(cell, str) and _LIST_OF_OBJECTS.match(cell) and _is_chat(turns := parsed(cell)):
         cell = turns
     text = as_text(_chat_text(cell) if isinstance(cell, list) else cell)
-    return mail_text(text) if is_mail(text) else text
+    return mail_text(text, earlier_rules) if is_mail(text) else text
 
 
 def is_mail(text: str) -> bool:
     return bool(_MIME.match(text))
 
 
-def mail_text(raw: bytes | str) -> str:
-    """The subject and the body, decoded. Of a body in two forms, the plain one."""
+def mail_text(raw: bytes | str, earlier_rules: bool = False) -> str:
+    """The subject and the body, decoded. `earlier_rules` read one part, in the charset it names."""
     content = raw.encode() if isinstance(raw, str) else raw.removeprefix(codecs.BOM_UTF8)
     content = re.sub(rb"\r(?!\n)", b"\n", content)  # The decoders know no lone carriage return.
-    mail, text = email.message_from_bytes(content, policy=email.policy.default), ""
-    if body := mail.get_body(("plain", "html")):
-        payload: Any = body.get_payload(decode=True)
-        encodings = [body.get_content_charset("utf-8"), "utf-8", "windows-1252"]
+    mail = email.message_from_bytes(content, policy=email.policy.default)
+
+    def text_of(part: Any) -> str:
+        payload, charset = part.get_payload(decode=True), part.get_content_charset("utf-8")
         if isinstance(raw, str) and not content.isascii() and payload in content:
-            encodings = ["utf-8"]  # A table's cell was decoded with the table, whatever it says.
-        text = bs4.UnicodeDammit(payload or b" ", user_encodings=encodings).unicode_markup or ""
-        text = _html_text(text) if body.get_content_subtype() == "html" else text
-    return as_text(f"{mail.get('subject', '')}\n\n{text}".replace("\r\n", "\n").strip())
+            text = _decoded(payload, "utf-8")  # A cell was decoded with its table.
+        else:
+            text = _decoded(payload, charset if earlier_rules else _codec(charset))
+        return _html_text(text) if part.get_content_subtype() == "html" else text
+
+    if earlier_rules:
+        body = mail.get_body(("plain", "html"))
+        subject, text = mail.get("subject", ""), text_of(body) if body else ""
+    else:
+        subject, text = _subject(mail), _body(mail, text_of)
+    return as_text(f"{subject}\n\n{text}".replace("\r\n", "\n").strip())
+
+
+def _body(part: Any, text_of: Callable[[Any], str]) -> str:
+    """Every text that is no attachment, in order. Of one in two forms, the plain one if filled."""
+    if part.is_attachment():
+        return ""
+    if not part.is_multipart():
+        is_text = part.get_content_type() in ("text/plain", "text/html")
+        return text_of(part).strip() if is_text else ""
+    parts = part.get_payload()
+    if part.get_content_subtype() == "alternative":
+        plain_first = sorted(parts, key=lambda one: one.get_content_type() != "text/plain")
+        return next(filter(None, (_body(one, text_of) for one in plain_first)), "")
+    # Some programs mark an attached file only by giving it a name.
+    unnamed = [one for one in parts if one is parts[0] or not one.get_filename()]
+    return "\n\n".join(filter(None, (_body(one, text_of) for one in unnamed)))
+
+
+def _subject(mail: Any) -> str:
+    raw = next((value for name, value in mail.raw_items() if name.lower() == "subject"), "")
+    if not raw.isascii():  # Bare bytes, which can only be in the body's character set.
+        charset = next(filter(None, mail.get_charsets()), "utf-8")
+        written = raw.encode(errors="surrogateescape")
+        raw = _decoded(written, "utf-8", _codec(charset))
+    widened = _ENCODED_WORD.sub(lambda word: f"=?{_codec(word[1])}?", "".join(raw.splitlines()))
+    return str(email.policy.default.header_factory("subject", widened))
+
+
+def _codec(charset: str) -> str:
+    """Python's name for what a mail means by this one."""
+    name = re.sub(r"^x-|-i$", "", charset.lower()).replace("windows-", "cp")
+    for spelling in (charset, name):
+        with contextlib.suppress(LookupError, ValueError):
+            found = codecs.lookup(spelling).name
+            return _WIDER.get(found, found)
+    return "utf-8"
+
+
+def _decoded(payload: bytes, *likeliest: str) -> str:
+    encodings = [*likeliest, "utf-8", "windows-1252"]
+    return bs4.UnicodeDammit(payload or b" ", user_encodings=encodings).unicode_markup or ""
 
 
 def _html_text(html: str) -> str:
@@ -95,28 +137,3 @@ def _content(value: Any) -> str:
     if isinstance(value, dict):
         return _content(next((value[key] for key in _CONTENT_KEYS if key in value), None))
     return "" if value is None else str(value)
-
-
-def without_quoted(text: str) -> str:
-    """Spaces take the place of quoted messages, so that offsets hold. A bare quotation stays."""
-    if "\n" not in text and "--" not in text:  # Most texts, for which the search would be wasted.
-        return text
-    new = _QUOTED.sub(lambda match: re.sub(r"\S", " ", match[0]), text).rstrip()
-    return new if new and new != text.rstrip() else text
-
-
-def reply_filter(source: object, quoted_replies: str | None) -> Callable[[str], str]:
-    """Treats the texts of one `source` as --quoted_replies says. Without it, warns once."""
-
-    def treat(text: str) -> str:
-        nonlocal quoted_replies
-        if quoted_replies is None and without_quoted(text) != text:
-            logger.warning(
-                "%s: a quoted earlier message may decide the label, as in %r. Pass "
-                "--quoted_replies=drop to read only the new message, or =keep to read all.",
-                *(source, text[:60]),
-            )
-            quoted_replies = "keep"
-        return without_quoted(text) if quoted_replies == "drop" else text
-
-    return treat

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from educe_jax.config.options import option
-from educe_jax.data import copies, messages, splits
+from educe_jax.data import copies, replies, splits
 from educe_jax.data.examples import Corpus, Examples, rare_labels
 from educe_jax.data.tables import cells, labelled, measurements, reading, spans
 from educe_jax.data.tables.columns import fold
@@ -30,7 +30,10 @@ class FileOptions(reading.TableOptions):
     label_column: str | None = option(
         None,
         "Name or 1-based number of the label column; or several, comma-separated, with a number "
-        "or a label each. Default: the column called label.",
+        "or a label each, or as the levels of one label. Default: the column called label.",
+    )
+    group_column: str | None = option(
+        None, "Rows with the same value here, such as a customer, stay on one side of every split."
     )
     task: str | None = option(
         None,
@@ -65,7 +68,13 @@ def load_corpus(options: FileOptions) -> Corpus:
     # Marks serve only to score, so a training file may lack them if another file has them.
     has_other = options.validation_file or options.test_file
     own = dataclasses.replace(options, rationale_column=None) if has_other else options
-    task, labels, train = _load_training(options.train_file, own)
+    file = _read(options.train_file, own)
+    if options.group_column and not any(file.groups):
+        raise UserError(
+            f"{file.path} has no filled column {options.group_column!r}. Set --group_column to "
+            "the name or number of one column."
+        )
+    task, labels, train = _training_examples(file, own)
     held = {}
     for name, path in (("validation", options.validation_file), ("test", options.test_file)):
         if path:
@@ -73,9 +82,12 @@ def load_corpus(options: FileOptions) -> Corpus:
             held[name] = load_examples(path, options if is_marked else own, task, labels)
             _report_overlap(path, held[name], train)
     if not options.validation_file:
-        train, held["validation"] = splits.hold_out(train, validation_size(len(train)))
+        train, held["validation"] = splits.hold_out(
+            train, validation_size(len(train)), tests_rare=not options.earlier_rules
+        )
+    is_held_out = not options.validation_file
     return Corpus(
-        task, labels, train, held["validation"], held.get("test"), not options.validation_file
+        task, labels, train, held["validation"], held.get("test"), is_held_out, file.text_column
     )
 
 
@@ -95,11 +107,14 @@ def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[s
 
 def _read(path: str, options: FileOptions, default: Sequence[str] = ("label",)) -> Labelled:
     columns = [options.label_column] if options.label_column else default
-    return labelled.read(path, options, columns, options.rationale_column, options.question)
+    extras = options.rationale_column, options.question, options.group_column
+    return labelled.read(path, options, columns, *extras)
 
 
-def _load_training(path: str, options: FileOptions) -> tuple[str, tuple[str, ...], Examples]:
-    file = _read(path, options)
+def _training_examples(
+    file: Labelled, options: FileOptions
+) -> tuple[str, tuple[str, ...], Examples]:
+    path = str(file.path)
     if options.task == "regression":
         file, columns = _with_numbers(file), tuple(file.cells)
         logger.info("%s: %d rows, with numbers in %s.", path, len(file.rows), some(columns))
@@ -126,7 +141,7 @@ def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, l
     if len(file.cells) > 1 and not any(cell == "0" for own in file.cells.values() for cell in own):
         is_blank = [not text.strip() for text in file.texts]  # Here a blank is the way to say no.
     file = file.without(is_blank, "without text or label")
-    column = _flag_columns(file) if len(file.cells) > 1 else _one_column(file, options)
+    column = (_several_columns if len(file.cells) > 1 else _one_column)(file, options)
     if column.shape != "names":
         by_place = ", named by position from 0" * (column.shape == "one-hot lists")
         logger.info("%s: the labels are given as %s%s.", file.path, column.shape, by_place)
@@ -170,6 +185,29 @@ def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
     return column
 
 
+def _several_columns(file: Labelled, options: FileOptions) -> cells.Column:
+    """A yes or no for each label; or names, which are the levels of one label or several labels."""
+
+    def holds_names(column: Sequence[str]) -> bool:
+        filled = [cell for cell in column if cell.strip()]
+        names = [cell for cell in filled if cells.flag(cell) is None]
+        if options.task is None:  # Numbers may be values to predict.
+            names = [cell for cell in names if measurements.amount(cell) is None]
+        return len(names) > len(filled) / 2
+
+    if not any(map(holds_names, file.cells.values())):
+        return _flag_columns(file)
+    rows = [[cell.strip() for cell in row] for row in zip(*file.cells.values(), strict=True)]
+    if options.task == "multilabel":
+        return cells.Column([list(filter(None, row)) for row in rows], "a name in each column")
+    for at, row in enumerate(rows):
+        for name, level, below in zip(file.cells, row, row[1:], strict=False):
+            if below and not level:  # As merged cells leave it.
+                raise UserError(f"{file.place(at, name)} is empty, above the level {below[:40]!r}.")
+    paths = (" > ".join(filter(None, row)) for row in rows)
+    return cells.Column([[path] if path else [] for path in paths], "levels, which are joined")
+
+
 def _flag_columns(file: Labelled) -> cells.Column:
     rows: list[list[str]] = [[] for _ in file.rows]
     for name, own in file.cells.items():
@@ -177,7 +215,8 @@ def _flag_columns(file: Labelled) -> cells.Column:
             if is_set is None:
                 raise UserError(
                     f"{file.place(at, name)}: {own[at][:40]!r} is neither 0 nor 1. Several label "
-                    "columns must hold those, or numbers to predict (--task=regression)."
+                    "columns must hold those, numbers to predict (--task=regression), or the "
+                    "levels of one label (--task=classes)."
                 )
             rows[at] += [name] * is_set
     return cells.Column(rows, "a column for each")
@@ -223,15 +262,18 @@ def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.
 
 
 def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
-    texts = list(map(messages.reply_filter(file.path, options.quoted_replies), file.texts))
+    texts = list(map(replies.reply_filter(file.path, options.quoted_replies), file.texts))
+    examples = Examples(
+        texts, targets, rows=file.rows, groups=file.groups if any(file.groups) else None
+    )
     if not (column := options.rationale_column):
-        return Examples(texts, targets, rows=file.rows)
+        return examples
     marks = spans.read(
         file.marks, file.texts, lambda at: file.place(at, column), options.offset_unit
     )
     if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
-    return Examples(texts, targets, [{spans.NAME: own} for own in marks], rows=file.rows)
+    return dataclasses.replace(examples, annotations=[{spans.NAME: own} for own in marks])
 
 
 def _report_cut_names(file: Labelled, rows: Sequence[Sequence[str]], separator: str) -> None:
@@ -259,4 +301,7 @@ def _report_conflicts(path: str, examples: Examples) -> None:
 def _report_overlap(path: str, examples: Examples, train: Examples) -> None:
     if shared := splits.overlap(examples, train):
         message = "%s: %d of %d texts are also in the training file, which flatters the scores."
+        logger.warning(message, path, shared, len(examples))
+    if shared := splits.in_groups_of(examples, train):
+        message = "%s: %d of %d texts share a group with training rows, which flatters the scores."
         logger.warning(message, path, shared, len(examples))

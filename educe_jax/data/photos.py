@@ -105,6 +105,7 @@ def load_corpus(
     train_folder: str | Path,
     validation_folder: str | Path | None = None,
     test_folder: str | Path | None = None,
+    tests_rare: bool = True,
 ) -> Corpus:
     """Without a validation folder, 15% of the training photos are held out, 4,000 at most."""
     labels = _class_names(expanded(train_folder))
@@ -115,7 +116,7 @@ def load_corpus(
         )
     train = load_examples(train_folder, labels)
     if validation_folder is None:
-        train, validation = _hold_out(train, min(round(0.15 * len(train)), 4000))
+        train, validation = _hold_out(train, min(round(0.15 * len(train)), 4000), tests_rare)
     else:
         validation = load_examples(validation_folder, labels)
     test = None if test_folder is None else load_examples(test_folder, labels)
@@ -231,9 +232,11 @@ def _class_names(folder: Path) -> tuple[str, ...]:
     raise UserError(f"{folder} needs one subfolder of photos per class, such as cat/ and dog/.")
 
 
-def _hold_out(examples: Examples, size: int) -> tuple[Examples, Examples]:
+def _hold_out(examples: Examples, size: int, tests_rare: bool) -> tuple[Examples, Examples]:
     """Splits by contents, so that copies of a photo stay on one side."""
     digests = [photo_digest(path) for path in examples.inputs]
-    _, validation = splits.hold_out(Examples(digests, examples.targets), size)
+    _, validation = splits.hold_out(
+        Examples(digests, examples.targets), size, tests_rare=tests_rare
+    )
     held = np.isin(digests, validation.inputs)
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))

@@ -37,6 +37,8 @@ class DataOptions(own.FileOptions):
 
 
 def load_corpus(options: DataOptions, seed: int, are_photos: bool = False) -> Corpus:
+    if options.group_column and (are_photos or not options.train_file):
+        raise UserError("--group_column needs a table as --train_file.")
     corpus = _load_photos(options) if are_photos else _load_texts(options)
     train = splits.subset(corpus.train, options.max_train_examples, seed)
     if len(train) == len(corpus.train):
@@ -72,12 +74,14 @@ def _load_texts(options: DataOptions) -> Corpus:
 
 
 def _load_photos(options: DataOptions) -> Corpus:
+    tests_rare = not options.earlier_rules
     if options.train_file:
-        return photos.load_corpus(options.train_file, options.validation_file, options.test_file)
+        folders = options.train_file, options.validation_file, options.test_file
+        return photos.load_corpus(*folders, tests_rare)
     if options.dataset != "photos" or not options.data_dir:
         raise UserError(
             "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos "
             "and a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
         )
     folder = expanded(options.data_dir) / "photos"
-    return photos.load_corpus(folder / "train", None, folder / "test")
+    return photos.load_corpus(folder / "train", None, folder / "test", tests_rare)

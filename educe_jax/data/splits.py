@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 
 from educe_jax.data import copies
 from educe_jax.data.copies import Groups
@@ -16,6 +16,9 @@ from educe_jax.errors import UserError
 logger = logging.getLogger(__name__)
 
 _FEWEST_GROUPS = 5
+_FEWEST_TO_SPARE = 4  # A label with fewer rows needs them all for training.
+# The rows of one group tell little more than one does, so more are held out, up to that share.
+_HELD_GROUPS, _MOST_HELD = 20, 0.3
 _FIRST_RELEASE = contextvars.ContextVar("first_release", default=False)
 
 
@@ -43,20 +46,33 @@ def subset(examples: Examples, size: int | None, seed: int) -> Examples:
     return examples.take(np.sort(_stratified_order(_strata(examples.targets), seed)[:size]))
 
 
-def hold_out(examples: Examples, size: int, seed: int = 0) -> tuple[Examples, Examples]:
-    """Splits into (training, about `size` held out), stratified, with near copies on one side."""
+def hold_out(
+    examples: Examples, size: int, seed: int = 0, tests_rare: bool = True
+) -> tuple[Examples, Examples]:
+    """Splits into (training, about `size` held out), stratified, with near copies on one side.
+
+    So are the examples' groups. With `tests_rare`, a label that is too rare for a share of `size`
+    is held out once.
+    """
     strata = _strata(examples.targets)
     if is_as_first_released():
         order, group = _first_released_candidates(examples.inputs, strata, seed)
+    elif examples.groups:
+        group = groups_of_examples(examples)
+        size = max(size, int(len(examples) * min(_HELD_GROUPS / (group.max() + 1), _MOST_HELD)))
+        order = _spare_groups(group, strata, seed)
+        order = order[np.bincount(group)[order] <= len(examples) / 2]
     else:
         order, group = _candidates(examples.inputs, strata, size, seed)
     if not len(order):
         raise UserError(
-            "There are too few different examples to hold some out for validation: "
-            "give at least two for one of the labels."
+            f"There are too few different {'groups' if examples.groups else 'examples'} to hold "
+            "some out for validation: give at least two for one of the labels."
         )
     rows_so_far = np.cumsum(np.bincount(group)[order])
     held = np.isin(group, order[: np.searchsorted(rows_so_far, size) + 1])
+    if tests_rare and not is_as_first_released() and examples.targets.dtype.kind != "f":
+        held = _with_every_label(held, examples.targets, group, order)
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
 
 
@@ -68,6 +84,37 @@ def folds(
     A fold is empty only if there are fewer different texts than folds.
     """
     return folds_of(groups(texts, targets), count, seed, targets)
+
+
+def folds_of_examples(
+    examples: Examples, count: int, seed: int = 0, stratified: bool = True
+) -> Int[np.ndarray, " texts"]:
+    """As `folds`, and the examples' groups stay together too."""
+    targets = examples.targets if stratified else None
+    if examples.groups:
+        return folds_of(groups_of_examples(examples), count, seed, targets)
+    return folds(examples.inputs, count, seed, targets)
+
+
+def groups_of_examples(examples: Examples) -> Groups:
+    """A number for each of the examples' groups. Two that share a near copy become one.
+
+    Stock phrases would chain most groups together, and then only the groups themselves count.
+    """
+    assert examples.groups
+    given = numbered(examples.groups)
+    most = max(len(given) / 10, np.bincount(given).max())
+    for find in (copies.near, copies.exact):
+        if np.bincount(merged := copies.linked(given, find(examples.inputs))).max() <= most:
+            return merged
+    return given
+
+
+def numbered(names: Sequence[str]) -> Groups:
+    """Equal numbers for equal names, counting up from 0. Each empty name gets its own."""
+    number_of: dict[str | int, int] = {}
+    keys = (name or row for row, name in enumerate(names))
+    return np.array([number_of.setdefault(key, len(number_of)) for key in keys])
 
 
 def groups(texts: Sequence[str], targets: Targets | None = None) -> Groups:
@@ -94,6 +141,30 @@ def overlap(examples: Examples, others: Examples, near: bool = False) -> int:
     """How many of `examples` also stand in `others`, or, if `near`, have a near copy there."""
     group = (copies.near if near else copies.exact)([*examples.inputs, *others.inputs])
     return int(np.isin(group[: len(examples)], group[len(examples) :]).sum())
+
+
+def in_groups_of(examples: Examples, others: Examples) -> int:
+    """How many of `examples` belong to a group that `others` have too."""
+    known = set(others.groups or ()) - {""}
+    return sum(name in known for name in examples.groups or ())
+
+
+def _with_every_label(
+    held: Bool[np.ndarray, " texts"],
+    targets: Targets,
+    group: Groups,
+    order: Int[np.ndarray, " groups"],
+) -> Bool[np.ndarray, " texts"]:
+    """Adds a group for each label that has none held out, if it takes at most half of its rows."""
+    for has_label in targets.T[~targets[held].any(0)] > 0:
+        rows = np.bincount(group, has_label)
+        spare = order[(rows[order] > 0) & (rows[order] <= rows.sum() / 2)]
+        if len(spare) and rows.sum() >= _FEWEST_TO_SPARE and not has_label[held].any():
+            wider = held | (group == spare[0])
+            # With several labels to a text, that group may hold the last row of another.
+            if (targets[~wider].any(0) == targets[~held].any(0)).all():
+                held = wider
+    return held
 
 
 def _candidates(

@@ -82,7 +82,7 @@ def _cross_fitted(
     """Each row's confidence and whether it is automatic, as fitted on the other folds."""
     task, target = predictor.task, predictor.settings.target_accuracy
     assert isinstance(task, Labelling)
-    fold = splits.folds(examples.inputs, _FOLDS)
+    fold = splits.folds_of_examples(examples, _FOLDS, stratified=False)
     confidence, automatic = predictor.confidence(logits), np.zeros(len(fold), bool)
     for held in fold == np.unique(fold)[:, None]:
         own = confidence

@@ -27,7 +27,7 @@ def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logi
     """The logits less the thresholds that the other folds choose, where the task has any."""
     if not (isinstance(task, Labelling) and task.has_thresholds):
         return logits
-    fold, margins = splits.folds(examples.inputs, _FOLDS), logits.copy()
+    fold, margins = splits.folds_of_examples(examples, _FOLDS, stratified=False), logits.copy()
     for held in fold == np.unique(fold)[:, None]:
         if not held.all():
             margins[held] -= task.thresholds(logits[~held], examples.targets[~held])

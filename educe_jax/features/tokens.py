@@ -10,6 +10,7 @@ from typing import Any
 import regex
 
 from educe_jax.config.settings import Settings
+from educe_jax.data.replies import without_quoted
 from educe_jax.features.normalising import Normalised, normalise
 
 # Scripts written without spaces: each character is a word.
@@ -49,20 +50,29 @@ class Tokenizer:
     ignored: frozenset[str] = frozenset()
     normalises: bool = False
     hidden: re.Pattern[str] | None = None
+    drops_quoted: bool = False
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokenizer":
         """Takes resolved settings. A model of format 1 has `normalise_text` unset, and so off."""
+        drops_quoted = settings.quoted_replies == "drop"
         if not settings.normalise_text:
-            return cls(frozenset(split_words(settings.ignore_words.replace(",", " "))))
+            ignored = frozenset(split_words(settings.ignore_words.replace(",", " ")))
+            return cls(ignored, drops_quoted=drops_quoted)
         entries = [cls(normalises=True).words(entry) for entry in settings.ignore_words.split(",")]
         phrases = [
             rf"(?<![a-z\d]){_phrase(words)}(?![a-z\d])" for words in entries if len(words) > 1
         ]
         hidden = re.compile("|".join(phrases), re.IGNORECASE) if phrases else None
-        return cls(frozenset(words[0] for words in entries if len(words) == 1), True, hidden)
+        ignored = frozenset(words[0] for words in entries if len(words) == 1)
+        return cls(ignored, True, hidden, drops_quoted)
+
+    def message(self, text: str) -> str:
+        """The part of a text that is to be read, with every character in its place."""
+        return without_quoted(text) if self.drops_quoted else text
 
     def clean(self, text: str) -> Normalised:
+        text = self.message(text)
         return normalise(text) if self.normalises else Normalised(text)
 
     def words(self, text: str) -> list[str]:

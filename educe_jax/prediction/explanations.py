@@ -130,9 +130,9 @@ def _explain_chunk(
     records = [
         dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)
     ]
-    if predictor.novelty and not predictor.reports_doubt:
+    if not predictor.reports_doubt:
         # A text that the model cannot read is marked even where no doubts were asked for.
-        for record in itertools.compress(records, predictor.novelty.is_unreadable(inputs)):
+        for record in itertools.compress(records, predictor.unreadable(inputs)):
             record["unfamiliar"] = True
     return records
 

@@ -13,7 +13,7 @@ from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Place, Reader, excerpts
+from educe_jax.features.reader import Place, Reader, TextReader, excerpts
 from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.kinds import Grounds, Kind, build_model, kind_of
 from educe_jax.prediction import calibration
@@ -201,7 +201,13 @@ class Predictor:
         if self.novelty is None:
             return np.zeros(len(inputs), bool)
         vectors = self.reader.pretrained(encoded).means()
-        return self.novelty.is_far(vectors) | self.novelty.is_unreadable(inputs)
+        return self.novelty.is_far(vectors) | self.unreadable(inputs)
+
+    def unreadable(self, inputs: Sequence[str]) -> Flags:
+        """Which texts are mostly in letters that no training text has."""
+        if self.novelty is None or not isinstance(self.reader, TextReader):
+            return np.zeros(len(inputs), bool)
+        return self.novelty.is_unreadable(list(map(self.reader.tokenizer.message, inputs)))
 
     def compiled_copy(self) -> "Predictor":
         """Another predictor, which shares the parameters that are already on the device."""

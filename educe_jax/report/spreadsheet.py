@@ -1,8 +1,7 @@
-"""A record as one flat row, for CSV."""
+"""A record as one flat row, for `sheets` to write."""
 
 from educe_jax.prediction.explanations import Record
 from educe_jax.report import highlights, wording
-from educe_jax.report.escaping import spreadsheet_text
 
 Row = dict[str, str | float]
 
@@ -50,8 +49,4 @@ def _finished(cells: Row, record: Record) -> Row:
         "unfamiliar",
         *["needs_review"] * ("needs_review" in record),
     ]
-    cells |= {flag: "true" if record.get(flag) else "false" for flag in flags}
-    return {
-        spreadsheet_text(key): spreadsheet_text(cell) if isinstance(cell, str) else cell
-        for key, cell in cells.items()
-    }
+    return cells | {flag: "true" if record.get(flag) else "false" for flag in flags}

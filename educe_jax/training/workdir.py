@@ -101,6 +101,13 @@ def is_from_first_release(workdir: epath.Path) -> bool:
     return _is_record(record) and record.get("as_first_released", True)
 
 
+def has_earlier_rules(workdir: epath.Path) -> bool:
+    """Whether a run here got under way before version 0.4, whose rows and splits may differ."""
+    record = storage.read_json(workdir / RUN_FILE)
+    has_progress = any(storage.names_in(workdir / f) for f in (MODEL_FOLDER, CHECKPOINT_FOLDER))
+    return has_progress and record.get("data", {}).get("earlier_rules", True)
+
+
 def read_record(path: epath.Path) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())

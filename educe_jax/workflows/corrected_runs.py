@@ -145,4 +145,5 @@ def _require_same_data(predictor: Predictor, corpus: Corpus, earlier: dict[str, 
 def _data_options(recorded: dict[str, Any], given: sources.DataOptions) -> sources.DataOptions:
     unset = dataclasses.asdict(sources.DataOptions())
     changed = {k: v for k, v in dataclasses.asdict(given).items() if v != unset[k]}
-    return sources.DataOptions(**recorded | changed)
+    before_recorded = {"earlier_rules": True}
+    return sources.DataOptions(**before_recorded | recorded | changed)

@@ -66,7 +66,12 @@ def train(
 ) -> Results | None:
     """Returns the results on the leading process."""
     with claimed(options) as home:
+        if not options.overwrite and hosts.on_leader(lambda: workdir.has_earlier_rules(home)):
+            data = dataclasses.replace(data, earlier_rules=True)
         corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
+        settings = dataclasses.replace(
+            settings, text_column=corpus.text_column, quoted_replies=data.quoted_replies
+        )
         if not (kinds.kind_of(settings).leaves_model or settings.reads_photos):
             hosts.on_leader(lambda: _run_svm(home, corpus, settings, data, options))
             return None
@@ -188,11 +193,14 @@ def write_results(
             else corpus.train.joined(corpus.validation)
         )
         metrics["test_texts_in_training"] = splits.overlap(corpus.test, learnt)
+        if shared := splits.in_groups_of(corpus.test, corpus.train):
+            metrics["test_texts_in_training_groups"] = shared
     metrics["warnings"] = health.warn(last)
-    metrics["baselines"] = {"constant": baselines.constant(corpus, last.examples)}
-    if report and "baselines" not in facts:
-        metrics["baselines"] |= baselines.simple_models(corpus, last)
     metrics |= facts
+    if report and "baselines" not in facts:
+        metrics["baselines"] = baselines.simple_models(corpus, last)
+    constant = baselines.constant(corpus, last.examples)
+    metrics["baselines"] = metrics.get("baselines", {}) | {"constant": constant}
     if report:
         from educe_jax.report import page  # Slow to import.
 

@@ -58,7 +58,7 @@ class Plan:
             f"--seed={seed}",
         )
         data, settings, others = _parse(arguments)
-        values = dataclasses.asdict(data) | dataclasses.asdict(settings)
+        values = dataclasses.asdict(settings) | dataclasses.asdict(data)
         name = f"{_slug(data, settings)}-{_digest(values, others)}"
         return Run(row.label, candidate, settings, arguments, self.workdir / "runs" / name)
 

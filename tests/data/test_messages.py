@@ -5,7 +5,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from educe_jax.data import messages
+from educe_jax.data import messages, replies
 from tests.data.tables.test_reading import as_csv, texts
 from tests.data.test_real_files import load
 
@@ -88,16 +88,16 @@ def test_what_only_resembles_a_chat_or_mail_stays(text):
     ],
 )
 def test_only_the_new_message_is_left(quoted):
-    assert messages.without_quoted(f"New.{quoted}") == "New."
+    assert replies.without_quoted(f"New.{quoted}") == "New."
 
 
 def test_an_answer_below_a_quotation_keeps_its_offset():
-    assert messages.without_quoted("> old\nNew.") == "     \nNew."
+    assert replies.without_quoted("> old\nNew.") == "     \nNew."
 
 
 @pytest.mark.parametrize("text", ["> Only a quotation.\n", "From: Leeds\nTo: York", "a > b\n>5 kg"])
 def test_other_texts_stay_whole(text):
-    assert messages.without_quoted(text) == text
+    assert replies.without_quoted(text) == text
 
 
 def test_training_warns_of_quoted_replies_or_drops_them(caplog):

@@ -110,12 +110,11 @@ def test_other_tildes_stay():
     program.require_separate("~nobody-here.json", options.input)
 
 
-def test_an_output_that_belies_its_ending_gets_a_warning(tmp_path, caplog):
+def test_an_output_that_would_belie_its_ending_is_refused(tmp_path):
     program.require_separate(f"{tmp_path}/a.json")
-    program.require_separate(f"{tmp_path}/a.CSV", is_csv=True)
-    assert not caplog.text
-    program.require_separate(f"{tmp_path}/a.csv")
-    assert "gets plain JSON, though it ends in .csv" in caplog.text
+    program.require_separate(f"{tmp_path}/a.CSV", written=".csv")
+    with pytest.raises(UserError, match=r"ends in \.csv, but would hold JSON"):
+        program.require_separate(f"{tmp_path}/a.csv")
 
 
 def test_an_error_of_a_bucket_ends_without_a_traceback(monkeypatch):

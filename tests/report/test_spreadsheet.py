@@ -1,9 +1,11 @@
+import csv
+import io
 import math
 
 import pytest
 
 from educe_jax.prediction.explanations import explain
-from educe_jax.report import spreadsheet
+from educe_jax.report import sheets, spreadsheet
 
 
 def rows(predictor, texts):
@@ -39,10 +41,14 @@ def test_all_rows_of_a_model_are_flat_and_have_the_same_keys(build, task, model)
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers(build):
-    (row,) = rows(build.predictor(["="], ["@a", "b"], [[1, 0]]), ["=SUM(A1)"])
+    def through_csv(predictor, text):
+        sheets.write_csv(rows(predictor, [text]), file := io.StringIO())
+        return next(csv.DictReader(io.StringIO(file.getvalue())))
+
+    row = through_csv(build.predictor(["="], ["@a", "b"], [[1, 0]]), "=SUM(A1)")
     assert (row["text"], row["prediction"], row["concept 0: ="]) == ("'=SUM(A1)", "'@a", "'=SUM")
-    (row,) = rows(build.predictor(["bad"], ["=x"], [[-2]], "regression"), ["bad"])
-    assert row["value: =x"] == -2.0 and row["prediction"].startswith("'")
+    row = through_csv(build.predictor(["bad"], ["=x"], [[-2]], "regression"), "bad")
+    assert row["value: =x"] == "-2.0" and row["prediction"].startswith("'")
 
 
 def test_a_photo_has_boxes(build, tmp_path):

@@ -33,7 +33,7 @@ def split(
     if len(train) < published_rows:
         train_size = len(train)
         validation_size = min(_SUBSET_VALIDATION_ROWS, max(1, len(train) // 5))
-    rest, held = hold_out(train, validation_size, _SEED)
+    rest, held = hold_out(train, validation_size, _SEED, tests_rare=False)
     return (
         subset(rest, train_size, _SEED),
         subset(held, validation_size, _SEED),

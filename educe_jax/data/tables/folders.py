@@ -32,7 +32,7 @@ def holds_texts(path: Path) -> bool:
     return path.is_dir() and not (len(kinds) == 1 and all(map(_TABLE.fullmatch, names)))
 
 
-def texts(folder: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
+def texts(folder: Path, encoding: str | None, earlier_rules: bool) -> Iterator[tuple[str, str]]:
     """(relative path, text) of each text file."""
     visible = files(folder)
     if not (names := [name for name in visible if _TEXT_SUFFIX.fullmatch(Path(name).suffix)]):
@@ -40,13 +40,13 @@ def texts(folder: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
     if others := len(visible) - len(names):
         logger.warning("%s: skipped %d files that are not .txt, .md or .eml.", folder, others)
     for name in names:
-        yield name, file_text(File(folder / name, encoding))
+        yield name, file_text(File(folder / name, encoding), earlier_rules)
 
 
-def file_text(file: File) -> str:
+def file_text(file: File, earlier_rules: bool) -> str:
     if file.suffix == ".eml" or messages.is_mail(text := "".join(file.lines())):
         with file.open() as content:
-            text = messages.mail_text(content.read())
+            text = messages.mail_text(content.read(), earlier_rules)
     if len(text) > formats.MAX_CHARACTERS:
         raise UserError(f"{file} has more than {formats.MAX_CHARACTERS:,} characters.")
     return text

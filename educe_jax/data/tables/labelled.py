@@ -32,7 +32,12 @@ class Labelled:
     texts: list[str]
     cells: dict[str, list[str]]
     marks: list[str]  # The cells of the rationale column, or empty ones.
-    is_table: bool = True
+    groups: list[str]  # Likewise of the group column.
+    text_column: str | None = None  # None for a folder of texts.
+
+    @property
+    def is_table(self) -> bool:
+        return self.text_column is not None
 
     def place(self, index: int, column: str | None = None) -> str:
         place = formats.place(self.path, self.rows[index])
@@ -46,8 +51,9 @@ class Labelled:
             message = "%s: skipped %d of %d rows %s, starting with %s."
             logger.warning(message, self.path, len(gone), len(self.rows), why, gone[:5])
         cells = {name: [column[at] for at in kept] for name, column in self.cells.items()}
-        rows, texts, marks = ([p[at] for at in kept] for p in (self.rows, self.texts, self.marks))
-        return Labelled(self.path, rows, texts, cells, marks, self.is_table)  # type: ignore[arg-type]
+        parts: list[list[Any]] = [list(self.rows), self.texts, self.marks, self.groups]
+        rows, texts, marks, groups = ([part[at] for at in kept] for part in parts)
+        return Labelled(self.path, rows, texts, cells, marks, groups, self.text_column)
 
 
 def read(
@@ -56,24 +62,26 @@ def read(
     columns: Sequence[str],
     marks: str | None = None,
     question: str | None = None,
+    group: str | None = None,
 ) -> Labelled:
     if folders.holds_texts(source := paths.readable(path)):
-        return _class_folders(source, options.encoding)
-    table = reading.Table(source, options, columns)
+        return _class_folders(source, options)
+    table = reading.open_table(source, options, columns)
     chosen = list(dict.fromkeys(table.locate(columns, "--label_column")))
     if set(chosen) & set(table.texts):
         raise UserError(f"{source}: --text_column and --label_column must be different columns.")
     names = [table.names[at].strip() or str(at + 1) for at in chosen]
-    extras = [find(table.names, name) for name in (marks, "answer", f"{names[0]}.status")]
+    extras = [find(table.names, name) for name in (marks, group, "answer", f"{names[0]}.status")]
     if not (rows := [(number, *row) for number, row in table.rows([*chosen, *extras])]):
         raise UserError(f"{source} has no row with both a text and a label.")
-    numbers, texts, *labels, marked, verdicts, statuses = map(list, zip(*rows, strict=True))
+    numbers, texts, *labels, marked, groups, verdicts, statuses = map(list, zip(*rows, strict=True))
     if len(labels) > 1 and len(set(map(fold, names))) == 1:  # A column for each of a row's labels.
         lists = (list(filter(str.strip, row)) for row in zip(*labels, strict=True))
         labels, names = [[json.dumps(own) if own else "" for own in lists]], names[:1]
     labels[0] = _submitted(labels[0], statuses, question)
     labels[0], turned_down = _accepted(labels[0], verdicts)
-    file = Labelled(source, numbers, texts, dict(zip(names, labels, strict=True)), marked)
+    cells, groups = dict(zip(names, labels, strict=True)), list(map(fold, groups))
+    file = Labelled(source, numbers, texts, cells, marked, groups, table.text_column)
     file = file.without(turned_down, "that were not accepted")
     return file.without(_totals(file), "that hold totals")
 
@@ -143,12 +151,13 @@ def _totals(file: Labelled) -> list[bool]:
     return totals
 
 
-def _class_folders(folder: Path, encoding: str | None) -> Labelled:
+def _class_folders(folder: Path, options: reading.TableOptions) -> Labelled:
     """A file outside the subfolders, such as a README, has no label."""
-    names, texts = map(list, zip(*folders.texts(folder, encoding), strict=True))
+    found = folders.texts(folder, options.encoding, options.earlier_rules)
+    names, texts = map(list, zip(*found, strict=True))
     labels = [name.split("/")[0] if "/" in name else "" for name in names]
     require_no_splits(folder, set(labels) - {""})
-    return Labelled(folder, names, texts, {"label": labels}, [""] * len(names), is_table=False)
+    return Labelled(folder, names, texts, {"label": labels}, [""] * len(names), [""] * len(names))
 
 
 def require_no_splits(folder: Path, subfolders: set[str]) -> None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from educe_jax.config.options import Options, option
-from educe_jax.data import messages
+from educe_jax.data import messages, replies
+from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables import columns, delimited, folders, formats
 from educe_jax.data.tables.formats import MAX_CHARACTERS, Columns, Row, as_text
 from educe_jax.errors import UserError
@@ -27,7 +28,7 @@ class TableOptions(Options):
     text_column: str | None = option(
         None,
         "Names or 1-based numbers of the text columns, comma-separated; several are joined. "
-        "Default: the column called text, or the only column.",
+        "Default: those that the model was trained on; else the one called text, or the only one.",
     )
     separator: str | None = option(None, "One character, tab or none. Default: detected.")
     encoding: str | None = option(None, "Such as utf-8 or shift_jis. Default: detected.")
@@ -43,7 +44,13 @@ class TableOptions(Options):
         None, "The sheet of a workbook. Default: the first visible one with content."
     )
     quoted_replies: str | None = option(
-        None, "For earlier messages in a reply. Default: keep, and warn.", choices=("keep", "drop")
+        None,
+        "For earlier messages in a reply. Default: as the model was trained; else keep, and warn.",
+        choices=("keep", "drop"),
+    )
+    taught_column: str | None = option(None, "The model's own --text_column.", is_flag=False)
+    earlier_rules: bool = option(
+        False, "Read and split as before version 0.4, for a run begun then.", is_flag=False
     )
 
 
@@ -51,11 +58,16 @@ class Table:
     """A file or a folder of parts, whose header is the row that names the `wanted` columns."""
 
     def __init__(self, path: Path, options: TableOptions, wanted: Sequence[str]) -> None:
-        self.path = path
+        self.path, self._earlier_rules = path, options.earlier_rules
         self.names, self._select = _open(path, options, wanted)
         named = [str(number) for number, name in enumerate(self.names, 1) if name.strip()]
         text = options.text_column or (named[0] if len(named) == 1 else "text")
         self.texts = self.locate([text], "--text_column")
+        # By name if possible, since another file may have the columns in another order.
+        names = [self.names[at].strip() for at in self.texts]
+        is_named = [columns.find(self.names, name) for name in names] == self.texts
+        has_comma = len(names) > 1 and "," in "".join(names)
+        self.text_column = ",".join(names) if is_named and not has_comma else text
 
     def locate(self, wanted: Sequence[str], flag: str) -> list[int]:
         return [at for one in wanted for at in columns.locate(self.path, self.names, one, flag)]
@@ -63,9 +75,10 @@ class Table:
     def rows(self, others: Sequence[int | None]) -> Iterator[Row]:
         """Rows of [text, *others], with an empty cell for a position of None."""
         used = [at for at in (*self.texts, *others) if at is not None]
+        gap = " " if self._earlier_rules else COLUMN_END
         for number, values in self._select(used):
             row: dict[int | None, Any] = dict(zip(used, values, strict=True))
-            texts = [messages.written(row[at]) for at in self.texts]
+            texts = [messages.written(row[at], self._earlier_rules) for at in self.texts]
             own = [as_text(row.get(at)) for at in others]
             if max(map(len, texts + own)) > MAX_CHARACTERS:
                 name = self.names[max(used, key=lambda at: len(as_text(row[at])))]
@@ -73,7 +86,36 @@ class Table:
                     f"{formats.place(self.path, number)}, column {name!r} has more than "
                     f"{MAX_CHARACTERS:,} characters, the limit for a cell."
                 )
-            yield number, [" ".join(filter(str.strip, texts)) if texts[1:] else texts[0], *own]
+            yield number, [gap.join(filter(str.strip, texts)) if texts[1:] else texts[0], *own]
+
+
+def open_table(path: Path, options: TableOptions, wanted: Sequence[str]) -> Table:
+    """The table with the text columns that the flag names, or else those that a model was taught.
+
+    A file that has no columns to choose from is read whole, and `text` may stand for one column.
+    """
+    taught = options.taught_column
+    if options.text_column or not taught or taught == "text":
+        return Table(path, options, wanted)
+    try:
+        table = Table(path, dataclasses.replace(options, text_column=taught), wanted)
+    except UserError as error:
+        missing = UserError(f"The model was trained with --text_column={taught}. {error}")
+        try:
+            table = Table(path, options, wanted)
+        except UserError:
+            raise missing from error
+        if table.names == ["1"] or path.suffix.lower() == ".eml":
+            return table
+        if "," in taught:
+            raise missing from error
+        message = "%s has no column %r, which the model was trained on. Reading %r instead."
+        logger.warning(message, path, taught, table.text_column)
+        return table
+    if taught.isdecimal() and columns.find(table.names, "text") is not None:
+        return Table(path, options, wanted)  # A name is surer than a place in another file.
+    logger.info("%s: reading --text_column=%s, as in training.", path, taught)
+    return table
 
 
 def read_texts(
@@ -83,12 +125,12 @@ def read_texts(
 
     The files of a folder have their relative path as id, under "path" unless a name is given.
     """
-    source, treat = paths.readable(path), messages.reply_filter(path, options.quoted_replies)
+    source, treat = paths.readable(path), replies.reply_filter(path, options.quoted_replies)
     if folders.holds_texts(source):
-        for name, text in folders.texts(source, options.encoding):
+        for name, text in folders.texts(source, options.encoding, options.earlier_rules):
             yield treat(text), dict.fromkeys(id_columns or ["path"], name)
         return
-    table = Table(source, options, id_columns)
+    table = open_table(source, options, id_columns)
     for _, (text, *ids) in table.rows(table.locate(id_columns, "--id_columns")):
         yield treat(text), dict(zip(id_columns, ids, strict=False))
 
@@ -104,7 +146,8 @@ def _open(path: Path, options: TableOptions, others: Sequence[str]) -> Columns:
     if file.suffix == ".xlsx":
         return _open_grid(file, formats.sheet_rows(file, options.sheet), options, others)
     if file.suffix == ".eml":
-        return ["text"], lambda at: iter([(1, [folders.file_text(file)] * len(at))])
+        text = folders.file_text(file, options.earlier_rules)
+        return ["text"], lambda at: iter([(1, [text] * len(at))])
     if file.suffix in (".json", ".jsonl", ".ndjson"):
         return formats.record_columns(file, formats.json_records)
     if file.suffix != ".csv" and not options.separator and formats.is_fasttext(file):

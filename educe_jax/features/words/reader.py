@@ -13,6 +13,7 @@ import numpy as np
 from educe_jax.config import defaults
 from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data import splits
+from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
@@ -51,11 +52,17 @@ class WordReader(TextReader):
 
     @classmethod
     def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
-        return cls.for_texts(corpus.train.inputs, corpus.train.targets, settings)
+        train = corpus.train
+        group = splits.groups_of_examples(train) if train.groups else None
+        return cls.for_texts(train.inputs, train.targets, settings, group)
 
     @classmethod
     def for_texts(
-        cls, inputs: Sequence[str], targets: Targets, settings: Settings
+        cls,
+        inputs: Sequence[str],
+        targets: Targets,
+        settings: Settings,
+        group: Groups | None = None,
     ) -> TrainingInputs:
         if settings.normalise_text is None:  # A run begun without it must go on without it.
             settings = dataclasses.replace(
@@ -85,7 +92,7 @@ class WordReader(TextReader):
         found = sentences(encoded, indexed.vocabulary) if model else []  # Tuning changes the ids.
         scale = defaults.vector_scale(settings, len(inputs))
         if settings.tune_vectors:
-            tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale)
+            tuned, encoded = tune(vectors, indexed.vocabulary, encoded, targets, scale, group)
             reader = cls(tuned, tokenizer, max_words)
         if model:
             logger.info("Reading %s words in context with %s.", f"{len(encoded.ids):,}", name)

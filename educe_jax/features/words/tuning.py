@@ -75,16 +75,16 @@ def tune(
     train: Encoded,
     targets: Targets,
     scale: float,
-    texts: Sequence[str] | None = None,
+    group: copies.Groups | None = None,
 ) -> tuple[TunedVectors, Encoded]:
     """Returns the tuned vectors, and the training texts with scores fitted on other folds only.
 
     Scores that had seen a text's label would look better in training than they ever are later,
-    and the model would learn to trust nothing else. So near copies among `texts` share a fold.
+    and the model would learn to trust nothing else. So the texts of a `group` share a fold.
     """
     counts, table = _weighted_counts(train), train.table.astype(np.float32)
     values = ((targets - targets.mean(0)) / _nonzero(targets.std(0))).astype(np.float32)
-    group = np.arange(len(train)) if texts is None else splits.groups(texts, targets)
+    group = np.arange(len(train)) if group is None else group
     fold = splits.folds_of(group, FOLDS)
     # The best penalty is the ratio of noise to signal, which a sample shows as well as all texts.
     sample = np.random.default_rng(0).permutation(len(train))[:_SAMPLE]
