@@ -8,14 +8,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.config.options import resolved
 from educe_jax.legacy import gate
 from educe_jax.models.concepts.network import output_logits
-from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_loss
-from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.models.sampling import gradient_only
 from educe_jax.tasks import Task
 
@@ -33,7 +30,9 @@ class Prototypes:
     concept, and not to the next best.
     """
 
-    config: PrototypeConfig
+    concepts: int
+    seeded: int
+    topic_weight: float
     task: Task
     labels: int
     schedule: Schedule = Schedule()
@@ -43,12 +42,10 @@ class Prototypes:
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
     ) -> tuple[Params, State]:
         """A stand-in: the real ones come from a checkpoint."""
-        count = resolved(self.config.concepts)
-        params = {
-            "gate": gate.Gate(self.task, count, self.labels).init(key, words.table)["params"],
-            "head": {"output": jnp.zeros((count, self.labels)), "base": base},
-        }
-        params["head"]["owners"] = jnp.eye(count)
+        network = gate.Gate(self.task, self.concepts, self.labels)
+        output = jnp.zeros((self.concepts, self.labels))
+        head = {"output": output, "base": base, "owners": jnp.eye(self.concepts)}
+        params = {"gate": network.init(key, words.table)["params"], "head": head}
         return params, {"loss": jnp.zeros(()), "cosine": jnp.zeros(())}
 
     def loss(
@@ -71,7 +68,7 @@ class Prototypes:
             "loss": state["loss"] + rate * batch.mean(losses - state["loss"]),
             "cosine": state["cosine"] + rate * fit,
         }
-        objective = batch.mean(losses) - _PULL * self.config.topic_weight * state["loss"] * fit
+        objective = batch.mean(losses) - _PULL * self.topic_weight * state["loss"] * fit
         return objective, (new_state, {"topic_cosine": new_state["cosine"]})
 
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
@@ -110,7 +107,7 @@ class Prototypes:
 
     def _freeze(self, params: Params) -> Params:
         """Seeded concepts come first, and keep the meaning that they were given."""
-        seeded = len(parse_seeds(self.config.seed_concepts))
+        seeded = self.seeded
         fixed = {
             name: jnp.concatenate([jax.lax.stop_gradient(value[:seeded]), value[seeded:]])
             for name, value in params["gate"].items()

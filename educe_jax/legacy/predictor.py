@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from educe_jax.config.options import resolved
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Place, excerpts
 from educe_jax.legacy import marks
 from educe_jax.legacy.model import Prototypes
 from educe_jax.legacy.reader import SentenceReader
+from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.decisions import Decision
 from educe_jax.models.interface import Model, Schedule
-from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prediction.calibration import PerExample
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.tasks import Logits
@@ -26,7 +27,9 @@ class SentencePredictor(Predictor):
     reader: SentenceReader
 
     def network(self, schedule: Schedule) -> Model:
-        return Prototypes(PrototypeConfig.of(self.settings), self.task, len(self.labels), schedule)
+        settings, labels = self.settings, len(self.labels)
+        concepts, seeded = resolved(settings.concepts), len(parse_seeds(settings.seed_concepts))
+        return Prototypes(concepts, seeded, settings.topic_weight, self.task, labels, schedule)
 
     def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
         """How far the sentence that leans most towards the predicted class does so."""
@@ -47,10 +50,8 @@ class SentencePredictor(Predictor):
             excerpts(inputs[row], [spans[row][found.start[row, concept]]])[0]
             for row, concept in zip(rows, concepts, strict=True)
         ]
-        words, places = (
-            marks.marked_words(self, own, concepts),
-            [dict[int, Place]() for _ in inputs],
-        )
+        words = marks.marked_words(self, own, concepts)
+        places: list[dict[int, Place]] = [{} for _ in inputs]
         for row, concept, place, marked in zip(rows, concepts, own, words, strict=True):
             places[row][concept] = place | {"marked": marked}
         return places

@@ -9,8 +9,8 @@ from flax import traverse_util
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.files import storage
+from educe_jax.legacy.naming import finish
 from educe_jax.legacy.predictor import SentencePredictor
-from educe_jax.legacy.presenting import finish
 from educe_jax.models.decisions import Params
 from educe_jax.training import workdir
 from educe_jax.training.checkpoints import Checkpoints

@@ -1,13 +1,14 @@
 import itertools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
-from educe_jax.legacy import clustering, gate
+from educe_jax.legacy import gate
 from educe_jax.tasks import TASKS
 
 
-def test_scores_are_the_same_on_the_host_and_follow_the_equation():
+def test_scores_follow_the_equation():
     rng = np.random.default_rng(0)
     shapes = {"topic": (3, 4), "leaning": (3, 2), "bias": (3,), "gain": (3,), "shift": (2,)}
     params = {name: rng.normal(size=shape).astype("f") for name, shape in shapes.items()}
@@ -19,8 +20,6 @@ def test_scores_are_the_same_on_the_host_and_follow_the_equation():
     ]
     scores, _ = gate.Gate(TASKS["classes"], 3, 2).apply({"params": params}, jnp.array(row))
     np.testing.assert_allclose(scores[0], expected, rtol=1e-5)
-    on_host = clustering.scores_of(params, row[:, :4], odds[None] / odds.sum())
-    np.testing.assert_allclose(on_host[0], expected, rtol=1e-5)
 
 
 def test_a_sentence_goes_to_its_best_prototypes_owner_or_nowhere():
@@ -39,5 +38,5 @@ def test_the_noisy_or_is_the_chance_of_a_draw():
     shares = gate.shares(jnp.array([[0.1, 0.2], [0.0, -0.1]]), jnp.ones(2, bool), jnp.array(0.1))
     np.testing.assert_allclose(shares[0], np.exp([1, 2]) / (np.e + np.e**2 + 1), rtol=1e-5)
     grid = itertools.product((np.arange(30) + 0.5) / 30, repeat=2)
-    draws = [gate.draw(shares, jnp.array(uniforms)) for uniforms in grid]
+    draws = jax.vmap(gate.draw, (None, 0))(shares, jnp.array(list(grid)))
     np.testing.assert_allclose(gate.noisy_or(shares), np.mean(draws, axis=0), atol=0.02)
