@@ -30,11 +30,13 @@ def main(options: ReviewOptions, given: DataOptions) -> None:
     program.tune_process()
     with http.bound("127.0.0.1", options.port) as listener:
         opened = Review(options.run, given)
+        for path in opened.unsaved.others():
+            logger.warning("The page offers the unsaved edits in %s.", path)
         try:
             http.serve(review.create(opened), listener)
         finally:
-            if path := opened.keep_unsaved():
-                logger.warning("Your unsaved edits are in %s, for correct --concept_file.", path)
+            if kept := opened.unsaved.path:
+                logger.warning("Your unsaved edits are in %s, for the next start.", kept)
 
 
 if __name__ == "__main__":

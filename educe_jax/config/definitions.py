@@ -1,8 +1,24 @@
 """What the concept file holds: the topics, and the owner's corrections of single clauses."""
 
+import collections
+import unicodedata
+from collections.abc import Iterable
 from typing import NamedTuple
 
 OTHER = "Other"  # The topic of whatever fits no other. It needs no examples.
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())
+
+
+def distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(tidy, texts))))
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in case, spacing, or how an accent is stored, are the same name."""
+    return unicodedata.normalize("NFD", tidy(name)).casefold()
 
 
 class Entry(NamedTuple):
@@ -24,7 +40,8 @@ class Entry(NamedTuple):
 class Topic(NamedTuple):
     """Attributes:
     name: Empty until a discovered topic is named.
-    approved: None for a topic that the owner wrote, and has not marked either way.
+    approved: False only for a topic that is as training found it. None for one that the owner
+        wrote or changed, and has not approved.
     ignore: Its clauses are never a reason.
     concepts: Those that it is known to have. The training clauses may add others.
     """
@@ -51,6 +68,7 @@ class Definitions(NamedTuple):
     topics: tuple[Topic, ...] = ()
     corrections: tuple[Correction, ...] = ()
     discover: bool = True  # Whether training adds topics of its own.
+    ignore_words: tuple[str, ...] = ()  # As read from a file. A model has them in its settings.
 
     def with_other(self) -> "Definitions":
         """With Other as the last topic, unless it is listed already."""
@@ -58,10 +76,30 @@ class Definitions(NamedTuple):
             return self
         return self._replace(topics=(*self.topics, Topic(OTHER, ())))
 
+    def owned_unless(self, found: Iterable[Topic]) -> "Definitions":
+        """Each unapproved topic becomes the owner's, unless training `found` it just so."""
+
+        def texts(topic: Topic) -> tuple[str, ...]:
+            return topic.name, *distinct(topic.examples)
+
+        same = {texts(topic) for topic in found if topic.approved is False}
+        topics = (
+            own if own.approved or texts(own) in same else own._replace(approved=None)
+            for own in self.topics
+        )
+        return self._replace(topics=tuple(topics))
+
     def for_training(self) -> "Definitions":
-        """Once some topics are approved, those marked as not approved are found anew."""
-        if not any(topic.approved for topic in self.topics):
+        """Once some topics are approved, those that the owner has not touched are found anew."""
+        if not (self.discover and any(topic.approved for topic in self.topics)):
             return self
-        named = {correction.topic for correction in self.corrections}
-        kept = (t for t in self.topics if t.approved is not False or t.ignore or t.name in named)
-        return self._replace(topics=tuple(kept))
+        corrected = {correction.topic for correction in self.corrections}
+        uses = collections.Counter(entry.id for own in self.topics for entry in own.concepts)
+        merged = {number for number, count in uses.items() if count > 1} - {None}
+
+        def is_kept(topic: Topic) -> bool:
+            is_steered = any(entry.ignore or entry.id in merged for entry in topic.concepts)
+            is_touched = is_steered or topic.ignore or topic.name in corrected
+            return is_touched or topic.is_other or topic.approved is not False
+
+        return self._replace(topics=tuple(filter(is_kept, self.topics)))

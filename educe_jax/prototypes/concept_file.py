@@ -4,18 +4,28 @@ import difflib
 import itertools
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import yaml
 
-from educe_jax.config.definitions import OTHER, Correction, Definitions, Entry, Topic
+from educe_jax.config.definitions import (
+    OTHER,
+    Correction,
+    Definitions,
+    Entry,
+    Topic,
+    distinct,
+    name_key,
+    tidy,
+)
 from educe_jax.config.settings import MAX_CONCEPTS
 from educe_jax.errors import UserError
-from educe_jax.files import contents, paths
+from educe_jax.files import contents, paths, typed_yaml
+from educe_jax.files.digests import digest, digest_of_texts
 
 MAX_CHARACTERS, MAX_EXAMPLES, MAX_CORRECTIONS = 2_000_000, 200, 5_000
+_READ_CHARACTERS = 5 * MAX_CHARACTERS  # A run adds to a file, and the result must still be read.
 
 _HEADER = """\
 # An excerpt goes to the topic whose examples are nearest, so editing them edits the model.
@@ -23,36 +33,26 @@ _HEADER = """\
 # Rename, delete or add topics, or move examples between them. Mark a topic `ignore: true` if it is
 # never a reason, and `approved: true` to keep it when you train again. Fix single clauses under
 # `corrections`, as in `- {text: The tables were sticky., topic: Cleanliness}`.
+# Training again replaces only the unapproved topics that still match their `as_found`.
 # Give this file to experiments.correct or experiments.train as --concept_file.
 """
-_FIGURES = re.compile(r"# in ([\d.]+)% of texts, effect ([-+][\d.e+-]+)")
+_FIGURES = re.compile(r"# in (\d+\.?\d*)% of texts, effect ([-+]\d+\.?\d*(e[-+]\d+)?)")
+_TEXT_KEYS = ("name", "text", "topic", "leaning", "ignore_words")
+_NOTHING = ("", "null", "~")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def read(path: str) -> Definitions:
     lines, size = [], 0
     for line in contents.File(paths.readable(path)).lines():
-        if (size := size + len(line)) > MAX_CHARACTERS:
-            raise UserError(f"{path} has over {MAX_CHARACTERS:,} characters, which is the limit.")
+        if (size := size + len(line)) > _READ_CHARACTERS:
+            raise UserError(f"{path} is far over the limit of {MAX_CHARACTERS:,} characters.")
         lines.append(line)
     return parse("".join(lines), path)
 
 
 def parse(text: str, path: str) -> Definitions:
-    """It builds no objects from the YAML, so `No` and `1.10` stay text, and no tag is obeyed."""
-    try:
-        root = yaml.compose(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = (error.problem_mark or error.context_mark).line + 1  # type: ignore[union-attr]
-        hint = (
-            "Indent with spaces, and put quotes around a text that holds a colon or begins oddly."
-        )
-        raise UserError(f"{path}, line {line}: {error.problem}. {hint}") from error
-    except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
-        raise UserError(f"{path}, line {line}: {error.reason}.") from error
-    except RecursionError:
-        raise UserError(f"{path} is nested too deeply to be a concept file.") from None
+    root = typed_yaml.compose(text, path, _TEXT_KEYS)
     if root is None:
         raise UserError(f"{path} is empty. A concept file begins with `topics:`.")
     return _Parser(path, text.splitlines()).definitions(root)
@@ -60,7 +60,9 @@ def parse(text: str, path: str) -> Definitions:
 
 def write(definitions: Definitions, counts: Mapping[str, str] | None = None) -> str:
     """One example a line, so that a diff shows just what changed. `counts` comment on topics."""
-    lines = [_HEADER, *["discover: false"] * (not definitions.discover), "topics:"]
+    definitions = _readable(definitions)
+    lines = [_HEADER, *["discover: false"] * (not definitions.discover), "ignore_words:"]
+    lines += [*(f"  - {_scalar(word)}" for word in definitions.ignore_words), "topics:"]
     for topic in definitions.topics:
         lines += _topic_lines(topic, (counts or {}).get(topic.name))
     lines.append("corrections:")
@@ -70,10 +72,38 @@ def write(definitions: Definitions, counts: Mapping[str, str] | None = None) -> 
     return "\n".join(lines) + "\n"
 
 
+def content_hash(definitions: Definitions) -> str:
+    """The same for two files that differ only in their layout and comments."""
+    topics = [(*own[:4], [entry[:4] for entry in own.concepts]) for own in definitions.topics]
+    corrections = [own[:3] for own in definitions.corrections]
+    parts = topics, corrections, definitions.discover, definitions.ignore_words
+    return digest(digest_of_texts(map(ascii, parts)))
+
+
+def _readable(file: Definitions) -> Definitions:
+    """A model may have two names that a file cannot tell apart. The second gets a number."""
+    names, taken = {}, set()
+    for topic in file.topics:
+        choices = (tidy(topic.name) + f" {n}" * (n > 1) for n in itertools.count(1))
+        names[topic.name] = next(name for name in choices if name_key(name) not in taken)
+        taken.add(name_key(names[topic.name]))
+    topics = (t._replace(name=names[t.name], examples=distinct(t.examples)) for t in file.topics)
+    moved = (c._replace(topic=c.topic and names.get(c.topic, c.topic)) for c in file.corrections)
+    return file._replace(topics=tuple(topics), corrections=tuple(moved))
+
+
+def _found_mark(topic: Topic) -> str:
+    """It stops matching once the owner changes the topic's examples or any of its names."""
+    names = sorted(tidy(entry.name) for entry in topic.concepts if entry.name)
+    return digest(digest_of_texts([topic.name, *topic.examples, *names]))[:8]
+
+
 def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
     yield f"  - name: {_scalar(topic.name)}" + (f"  # {comment}" if comment else "")
     if topic.approved is not None:
         yield f"    approved: {str(topic.approved).lower()}"
+    if topic.approved is False:
+        yield f"    as_found: {_scalar(_found_mark(topic))}"
     yield from ["    ignore: true"] * topic.ignore
     yield from ["    examples:"] * bool(topic.examples)
     yield from (f"      - {_scalar(example)}" for example in topic.examples)
@@ -102,22 +132,24 @@ class _Parser:
         self._path, self._lines = path, lines
 
     def definitions(self, root: yaml.Node) -> Definitions:
-        fields, topics = self._fields(root, ("topics", "corrections", "discover")), {}
-        for node in self._list(fields.get("topics"), "topics", MAX_CONCEPTS):
-            topic = self._topic(node)
-            if _key(topic.name) in topics:
+        fields = self._fields(root, ("topics", "corrections", "discover", "ignore_words"))
+        topics, has_marks = {}, "ignore_words" in fields  # Release 0.3 wrote neither.
+        for node in self._list(fields.get("topics"), "topics", MAX_CONCEPTS + 1):  # With Other.
+            topic = self._topic(node, has_marks)
+            if name_key(topic.name) in topics:
                 raise self._error(node, f"there is already a topic called {topic.name!r}")
-            topics[_key(topic.name)] = topic
+            topics[name_key(topic.name)] = topic
         discover = self._truth(fields.get("discover")) is not False
         if not (discover or any(topic.examples for topic in topics.values())):
             raise self._error(root, "with `discover: false`, there must be a topic with examples")
         listed = self._list(fields.get("corrections"), "corrections", MAX_CORRECTIONS)
-        known = {_key(OTHER): Topic(OTHER, ())} | topics
+        known = {name_key(OTHER): Topic(OTHER, ())} | topics
         corrections = tuple(self._correction(node, known) for node in listed)
-        return Definitions(tuple(topics.values()), corrections, discover)
+        words = self._words(fields.get("ignore_words"))
+        return Definitions(tuple(topics.values()), corrections, discover, words)
 
-    def _topic(self, node: yaml.Node) -> Topic:
-        fields = self._fields(node, Topic._fields, required=("name",))
+    def _topic(self, node: yaml.Node, has_marks: bool) -> Topic:
+        fields = self._fields(node, (*Topic._fields, "as_found"), required=("name",))
         examples = self._list(fields.get("examples"), "examples", MAX_EXAMPLES)
         topic = Topic(
             self._text(fields["name"]),
@@ -128,7 +160,19 @@ class _Parser:
         )
         if not (examples or topic.is_other):
             raise self._error(node, f"the topic {topic.name!r} needs at least one example")
-        return topic
+        if "as_found" in fields:
+            is_found = self._text(fields["as_found"]) == _found_mark(topic)
+        else:  # A run gave ids to all its topics.
+            is_found = not has_marks and any(entry.id is not None for entry in topic.concepts)
+        return topic if is_found or topic.approved else topic._replace(approved=None)
+
+    def _words(self, node: yaml.Node | None) -> tuple[str, ...]:
+        """A list, or one line with commas, as the flag has them."""
+        if isinstance(node, yaml.ScalarNode):
+            listed = [] if node.value in _NOTHING else [node.value]
+        else:
+            listed = list(map(self._text, self._list(node, "ignore_words", MAX_CHARACTERS)))
+        return distinct(",".join(listed).split(","))
 
     def _entry(self, node: yaml.Node) -> Entry:
         fields = self._fields(node, ("id", "leaning", "name", "ignore"), required=("leaning",))
@@ -136,7 +180,7 @@ class _Parser:
         if number and not re.fullmatch("[0-9]{1,6}", number):
             raise self._error(node, f"an id is a whole number, but this one is {number!r}")
         entry = Entry(self._text(fields["leaning"]), int(number) if number else None, name)
-        if figures := _FIGURES.search(self._lines[node.start_mark.line]):
+        if figures := _FIGURES.search(self._lines[node.start_mark.line].rpartition("}")[2]):
             entry = entry._replace(frequency=float(figures[1]) / 100, effect=float(figures[2]))
         return entry._replace(ignore=bool(self._truth(fields.get("ignore"))))
 
@@ -148,11 +192,11 @@ class _Parser:
         )
         if not (topic or leaning):
             raise self._error(node, "a correction needs a `topic` or a `leaning`")
-        if topic and _key(topic) not in topics:
+        if topic and name_key(topic) not in topics:
             names = [own.name for own in topics.values()]
             raise self._error(node, f"there is no topic {topic!r}{_suggestion(topic, names)}")
         assert text
-        return Correction(text, topic and topics[_key(topic)].name, leaning, self._place(node))
+        return Correction(text, topic and topics[name_key(topic)].name, leaning, self._place(node))
 
     def _fields(
         self, node: yaml.Node, known: Collection[str], required: Collection[str] = ()
@@ -174,7 +218,7 @@ class _Parser:
         return fields
 
     def _list(self, node: yaml.Node | None, what: str, most: int) -> list[yaml.Node]:
-        if node is None or node.value in ("", "null", "~"):
+        if node is None or node.value in _NOTHING:
             return []
         if not isinstance(node, yaml.SequenceNode):
             raise self._error(node, f"`{what}` is a list, with a dash before each item")
@@ -185,7 +229,7 @@ class _Parser:
     def _text(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
             raise self._error(node, "expected a text; put quotes around one that holds a colon")
-        if not (text := " ".join(node.value.split())):
+        if not (text := tidy(node.value)):
             raise self._error(node, "this is empty; put quotes around a text that begins with #")
         return text
 
@@ -199,11 +243,6 @@ class _Parser:
 
     def _error(self, node: yaml.Node, cause: str) -> UserError:
         return UserError(f"{self._place(node)}: {cause}{'.' * (cause[-1] != '?')}")
-
-
-def _key(name: str) -> str:
-    """Names that differ only in case, or in how an accent is stored, are the same name."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _suggestion(wrong: str, known: Collection[str]) -> str:

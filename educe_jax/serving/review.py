@@ -19,12 +19,26 @@ from educe_jax.serving import access, http
 from educe_jax.workflows.reviewing import Review
 
 _MAX_BODY_BYTES = 200_000
+_STALE = "The review has changed since this page showed it, so nothing was done. Here it is now."
 
 
 class Action(pydantic.BaseModel, strict=True, extra="forbid"):
-    kind: Literal["add", "rename", "merge", "examples", "approve", "ignore", "fix", "undo", "save"]
+    kind: Literal[
+        "add",
+        "rename",
+        "merge",
+        "examples",
+        "approve",
+        "ignore",
+        "fix",
+        "undo",
+        "save",
+        "restore",
+        "discard",
+    ]
+    version: str = ""  # Of the state that the page shows.
     topic: str = ""
-    to: str = ""  # A new name, a topic or a run.
+    to: str = ""  # A new name, a topic, a run or a file of unsaved edits.
     text: str = ""  # A clause, or examples, one a line.
     leaning: str = ""
     on: bool = True
@@ -45,6 +59,14 @@ def create(review: Review) -> fastapi.FastAPI:
             content, status = {"detail": str(error)}, 422
         return fastapi.Response(json.dumps(content), status, media_type="application/json")
 
+    def if_current(version: str, work: Callable[[], Any]) -> Callable[[], Any]:
+        def checked() -> Any:
+            if version != review.version:
+                raise fastapi.HTTPException(409, _STALE)
+            return work()
+
+        return checked
+
     @app.middleware("http")
     async def unframed(request: fastapi.Request, proceed: Callable[..., Awaitable]) -> Any:
         response = await proceed(request)
@@ -61,9 +83,9 @@ def create(review: Review) -> fastapi.FastAPI:
 
     @app.get("/clauses")
     async def clauses(
-        topic: str, start: int = fastapi.Query(0, ge=0, le=10**9)
+        topic: str, version: str, start: int = fastapi.Query(0, ge=0, le=10**9)
     ) -> fastapi.Response:
-        return await answer(lambda: review.clauses(topic, start))
+        return await answer(if_current(version, lambda: review.clauses(topic, start)))
 
     @app.post("/act")
     async def act(request: fastapi.Request) -> fastapi.Response:
@@ -74,27 +96,23 @@ def create(review: Review) -> fastapi.FastAPI:
             action = Action.model_validate_json(encodable(json.dumps(content, ensure_ascii=False)))
         except pydantic.ValidationError as error:
             raise fastapi.HTTPException(422, error.errors()[0]["msg"]) from None
-        return await answer(lambda: _perform(review, action) | review.state())
+        return await answer(
+            if_current(action.version, lambda: _perform(review, action) | review.state())
+        )
 
     return app
 
 
 def _perform(review: Review, action: Action) -> dict[str, str]:
-    kind, topic, to, text, leaning, on = dict(action).values()
-    if kind == "save":
-        return {"saved": str(review.save(to.strip()))}
-    if kind == "undo":
-        review.undo()
-        return {}
-    lines, named = text.splitlines(), f"“{topic}”" if topic else "all topics"
-    description, edit, *arguments = {
-        "add": (f"Added “{to}”", edits.add, to, lines),
-        "rename": (f"Renamed {named} to “{to}”", edits.rename, topic, to),
-        "merge": (f"Merged {named} into “{to}”", edits.merge, topic, to),
-        "examples": (f"Changed the examples of {named}", edits.set_examples, topic, lines),
-        "approve": (f"{'Approved' if on else 'Reopened'} {named}", edits.approve, topic, on),
-        "ignore": (f"{'Ignored' if on else 'Stopped ignoring'} {named}", edits.ignore, topic, on),
-        "fix": (f"Set “{text}” to “{to or leaning}”", edits.fix, text, to, leaning),
-    }[kind]
-    review.apply(str(description), lambda file: edit(file, *arguments))  # type: ignore[operator]
+    match action.kind:
+        case "save":
+            return {"saved": str(review.save(action.to.strip()))}
+        case "undo":
+            review.undo()
+        case "restore":
+            review.restore(action.to)
+        case "discard":
+            review.discard(action.to)
+        case _:
+            review.apply(edits.Edit(**action.model_dump(exclude={"version"})))
     return {}

@@ -54,8 +54,7 @@ def begin(
     effect, and so may differ.
     """
     folder, kept = workdir, set(_own_files(workdir))
-    has_progress = any(name.startswith((MODEL_FOLDER, CHECKPOINT_FOLDER)) for name in kept)
-    changed = _differences(workdir, run, ignored) if has_progress else []
+    changed = _differences(workdir, run, ignored) if _has_progress(workdir) else []
     if changed and not overwrite:
         raise UserError(
             f"{workdir} holds an unfinished run that differs in {', '.join(changed)}. "
@@ -93,6 +92,12 @@ def abandon(folder: epath.Path) -> None:
     """After a failure, removes a run that grew apart, unless it has a checkpoint to resume."""
     if folder.name == _NEXT_FOLDER and not any(storage.files_in(folder / CHECKPOINT_FOLDER)):
         folder.rmtree(missing_ok=True)
+
+
+def resumable(workdir: epath.Path) -> dict[str, Any]:
+    """The settings of the run here. Empty if it has left nothing to resume from."""
+    record = storage.read_json(workdir / RUN_FILE)
+    return record["settings"] if _is_record(record) and _has_progress(workdir) else {}
 
 
 def is_from_first_release(workdir: epath.Path) -> bool:
@@ -139,10 +144,19 @@ def _is_record(record: Any) -> bool:
     return isinstance(record, dict) and all(isinstance(record.get(p), dict) for p in parts)
 
 
+def _has_progress(workdir: epath.Path) -> bool:
+    return any(name.startswith((MODEL_FOLDER, CHECKPOINT_FOLDER)) for name in _own_files(workdir))
+
+
 def _differences(folder: epath.Path, run: dict[str, Any], ignored: Collection[str]) -> list[str]:
     earlier = storage.read_json(folder / RUN_FILE)
     if not _is_record(earlier):
         return ["everything"]
+    # Two hashes change from release to release: that of the concept file as 0.3 laid it out, on
+    # which no checkpoint depends, and that of the validation texts as they were cut.
+    earlier["data_hashes"].pop("concept file", None)
+    if "validation examples" in earlier["data_hashes"]:
+        earlier["data_hashes"].pop("validation", None)
     return [
         f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
         for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))

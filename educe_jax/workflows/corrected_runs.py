@@ -14,10 +14,9 @@ from educe_jax.features.sentences.reader import EncoderReader
 from educe_jax.files import storage
 from educe_jax.files.digests import digest
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import concept_file
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.training import workdir
-from educe_jax.workflows import corrections, editing, preparing, runs, saved
+from educe_jax.workflows import corrections, editing, owner_files, preparing, runs, saved
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -57,9 +56,12 @@ def correct(
 ) -> runs.Results:
     if options.concept_file and (options.rename or options.drop or options.merge):
         raise UserError("With --concept_file, rename, drop and merge in that file, not by flags.")
-    file = concept_file.read(options.concept_file) if options.concept_file else None
+    file = owner_files.read_concepts(options.concept_file) if options.concept_file else None
     with runs.claimed(target) as home:
         source = Finished.open(options.run, given)
+        if file and (words := owner_files.further_words(file, source.predictor.settings)):
+            words = ", ".join(filter(None, [words, options.ignore_words]))
+            options = dataclasses.replace(options, ignore_words=words)
         predictor, facts = _steered(source.predictor, options)
         train, validation = source.corpus.train, source.corpus.validation
         needs_refit = facts["dropped"] or facts["merged"] or facts["ignored"]

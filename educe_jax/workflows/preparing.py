@@ -1,5 +1,8 @@
 """Reads a corpus into arrays, and resolves the settings for it."""
 
+import dataclasses
+import logging
+
 import numpy as np
 
 from educe_jax.config.defaults import Shape
@@ -17,10 +20,19 @@ from educe_jax.prototypes.fitting import given_file
 from educe_jax.prototypes.reader import ClauseReader
 from educe_jax.training import devices
 from educe_jax.training.prepared import Prepared
+from educe_jax.workflows import owner_files
 from educe_jax.workflows.classes import classes_of
 
+logger = logging.getLogger(__name__)
 
-def prepare(corpus: Corpus, settings: Settings, reading: type[Reader] | None = None) -> Prepared:
+
+def prepare(
+    corpus: Corpus,
+    settings: Settings,
+    reading: type[Reader] | None = None,
+    begun_with: str | None = None,
+) -> Prepared:
+    """`begun_with` are the ignored words of the run that is being resumed, if any."""
     reading = reading or classes_of(settings).reader
     if not kinds.kind_of(settings).leaves_model:
         raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
@@ -29,6 +41,15 @@ def prepare(corpus: Corpus, settings: Settings, reading: type[Reader] | None = N
     require_room(parse_seeds(settings.seed_concepts), settings.concepts)
     example_weights(corpus.train.targets, settings.balance_classes)
     given = given_file(settings) if reading is ClauseReader else Definitions()
+    file_hashes = {}
+    if settings.concept_file and reading is ClauseReader:
+        file_hashes["concept file's"] = concept_file.content_hash(given)
+        given = owner_files.completed(given, settings.concept_file)
+        _announce_replaced(given)
+    # A run that release 0.3 began took no words from its concept file, and goes on so.
+    if begun_with != settings.ignore_words:
+        words = filter(None, [settings.ignore_words, owner_files.further_words(given, settings)])
+        settings = dataclasses.replace(settings, ignore_words=", ".join(words))
     require_unforked()
     devices.announce()
     reader, train, settings, facts, hashes = reading.for_training(corpus, settings)
@@ -39,9 +60,8 @@ def prepare(corpus: Corpus, settings: Settings, reading: type[Reader] | None = N
         **example_hashes(corpus, settings.reads_photos),
         "validation": digest(validation.ids, validation.lengths, corpus.validation.targets),
         "labels": digest(np.array(corpus.labels)),
+        **file_hashes,
     }
-    if settings.concept_file:
-        hashes["concept file"] = digest(digest_of_texts([concept_file.write(given)]))
     return Prepared(corpus, settings, reader, train, validation, facts, hashes, given)
 
 
@@ -54,3 +74,13 @@ def example_hashes(corpus: Corpus, are_photos: bool) -> dict[str, str]:
         )
         for name, rows in (("training", corpus.train), ("validation", corpus.validation))
     }
+
+
+def _announce_replaced(given: Definitions) -> None:
+    kept = {topic.name for topic in given.for_training().topics}
+    if names := [repr(topic.name) for topic in given.topics if topic.name not in kept]:
+        logger.warning(
+            "These discovered topics are not approved, so training replaces them: %s. "
+            "To keep one, set `approved: true`.",
+            ", ".join(names),
+        )

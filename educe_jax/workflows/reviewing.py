@@ -2,49 +2,70 @@
 
 import itertools
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import uuid
+from typing import Any
 
 import numpy as np
 from etils import epath
 
-from educe_jax.config.definitions import Definitions
 from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
-from educe_jax.prototypes import changes, concepts
+from educe_jax.prototypes import changes, concepts, edits
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reading import read
 from educe_jax.report import wording
-from educe_jax.workflows import corrected_runs, editing, owner_files, runs
+from educe_jax.workflows import corrected_runs, editing, owner_files, runs, unsaved
 
 _CLAUSES_A_PAGE, _CONTEXT = 25, 120
 
 
-class _Step(NamedTuple):
-    description: str
-    model: PrototypePredictor
-
-
 class Review:
-    """It is not safe to use from two threads at once."""
+    """It is not safe to use from two threads at once.
+
+    Attributes:
+        version: It changes with the model, so that a page can tell whether it is up to date.
+    """
 
     def __init__(self, run: str, given: sources.DataOptions) -> None:
         self.home, self._source = storage.absolute(run), corrected_runs.Finished.open(run, given)
         model, corpus = editing.editable(self._source.predictor), self._source.corpus
         self._editor = editing.Editor(model, corpus.train, corpus.validation)
-        self._steps, self._saved = [_Step("", model)], model
+        made = self._source.metrics.get("correction", {}).get("edits", [])
+        self._found = edits.untouched(model.exported().topics, made)
+        self._edits: list[edits.Edit] = []
+        self._models = {0: model}  # By the number of edits. Restoring leaves a gap.
+        self._saved, self.unsaved = model, unsaved.Unsaved(self.home)
+        self.version = uuid.uuid4().hex
 
     @property
     def model(self) -> PrototypePredictor:
-        return self._steps[-1].model
+        return self._models[len(self._edits)]
 
-    def apply(self, description: str, edit: Callable[[Definitions], Definitions]) -> None:
-        self._steps.append(_Step(description, self._editor.rebuild(edit(self.model.exported()))))
+    def apply(self, edit: edits.Edit) -> None:
+        self._go_to([*self._edits, edit], self._edited(self.model, edit))
 
     def undo(self) -> None:
-        self._steps = self._steps[:-1] or self._steps
+        kept = self._edits[:-1]
+        for count, edit in enumerate(kept):
+            if count + 1 not in self._models:
+                self._models[count + 1] = self._edited(self._models[count], edit)
+        self._go_to(kept, self._models[len(kept)])
+
+    def restore(self, name: str) -> None:
+        """Goes on from the edits that an earlier review left in this file."""
+        if self.unsaved.path:
+            raise UserError("First save or undo the edits that you have made since.")
+        path = self._offered(name)
+        model = self._editor.rebuild(owner_files.read_concepts(str(path)))
+        self._edits = unsaved.edits_in(path)
+        self._models = {0: self._editor.model, len(self._edits): model}
+        self.unsaved.take_over(path)
+        self.version = uuid.uuid4().hex
+
+    def discard(self, name: str) -> None:
+        self._offered(name).unlink()
 
     def state(self) -> dict[str, Any]:
         """All that the page shows, but for the clauses."""
@@ -64,9 +85,14 @@ class Review:
             "score": {"name": metric, "before": before[metric], "after": after[metric]},
             "answers": answers,
             "warnings": changes.compare(file, model, first.file)["warnings"],
-            "edits": [step.description for step in self._steps[1:]],
-            "is_saved": model is self._saved,
-            "free_name": self._free(f"{self.home.name}-reviewed").name,
+            "edits": [edit.describe() for edit in self._edits],
+            "is_saved": self.unsaved.path is None,
+            "offers": [
+                {"name": path.name, "edits": [edit.describe() for edit in unsaved.edits_in(path)]}
+                for path in self.unsaved.others()
+            ],
+            "free_name": unsaved.beside(self.home, "reviewed").name,
+            "version": self.version,
         }
 
     def clauses(self, name: str, start: int) -> dict[str, Any]:
@@ -103,19 +129,29 @@ class Review:
             raise UserError(f"{home} exists already. Choose another name.")
         target, facts = runs.RunOptions(workdir=str(home)), {"edits": self.state()["edits"]}
         with runs.claimed(target):
-            corrected_runs.write(self._source, self.model, facts, home, target)
+            try:
+                corrected_runs.write(self._source, self.model, facts, home, target)
+            except storage.failures(UserError):
+                home.rmtree(missing_ok=True)  # Half a run would hold on to its name and its space.
+                raise
         self._saved = self.model
+        self.unsaved.remove()
         return home
 
-    def keep_unsaved(self) -> epath.Path | None:
-        """Writes any unsaved edits as a concept file beside the run."""
-        if self.model is self._saved or len(self._steps) == 1:
-            return None
-        owner_files.write_concepts(
-            self.model, path := self._free(f"{self.home.name}-unsaved", ".yaml")
-        )
-        return path
+    def _edited(self, model: PrototypePredictor, edit: edits.Edit) -> PrototypePredictor:
+        return self._editor.rebuild(edit.apply(model.exported()).owned_unless(self._found))
 
-    def _free(self, stem: str, suffix: str = "") -> epath.Path:
-        names = (f"{stem}{f'-{n}' * (n > 1)}{suffix}" for n in itertools.count(1))
-        return next(path for name in names if not (path := self.home.parent / name).exists())
+    def _go_to(self, made: list[edits.Edit], model: PrototypePredictor) -> None:
+        """The disk comes first, so that the page never shows what a crash would lose."""
+        if model is self._saved or model is self._editor.model:
+            self.unsaved.remove()
+        else:
+            self.unsaved.write(owner_files.concepts_text(model), made)
+        earlier = {count: own for count, own in self._models.items() if count < len(made)}
+        self._edits, self._models = made, earlier | {len(made): model}
+        self.version = uuid.uuid4().hex
+
+    def _offered(self, name: str) -> epath.Path:
+        if (path := self.home.parent / name) not in self.unsaved.others():
+            raise UserError(f"There are no unsaved edits in {name!r}.")
+        return path

@@ -78,7 +78,9 @@ def train(
         version = Predictor.format_version
         if earlier := hosts.on_leader(lambda: resuming.old_settings(home, options.overwrite)):
             settings, version = resuming.completed(settings, earlier), resuming.FORMAT_VERSION
-        prepared = preparing.prepare(corpus, settings, classes_of(settings, version).reader)
+        resumed = {} if options.overwrite else hosts.on_leader(lambda: workdir.resumable(home))
+        reading = classes_of(settings, version).reader
+        prepared = preparing.prepare(corpus, settings, reading, resumed.get("ignore_words"))
         run = describe_run(prepared.settings, data, prepared.hashes) | {"model_format": version}
         with begun(home, run, options) as folder:
             with following(folder, options, stop_requested) as hooks:

@@ -72,6 +72,96 @@ def test_a_mistake_gets_its_line_and_its_cause(more, message):
         concept_file.parse(PLAIN + more, "a.yaml")
 
 
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("Order #1234 never arrived.", "Order # 1234", "I pressed the # key.", "Great.  #blessed"),
+        *("#1 worst", "!Urgent my parcel is late", "! help", "!!! late", "&more fees", "*sigh* no"),
+        *(
+            "| late",
+            "> 5 days late",
+            ">5",
+            "@shop help",
+            "%50 off",
+            "`code` fails",
+            "? why",
+            "- no",
+        ),
+        *("[urgent] late", "[urgent late", "{name} was left in", '"Fresh" it was not', "'Tis late"),
+    ],
+)
+@pytest.mark.parametrize("line", ["    - {}", "- name: {}"])
+def test_a_text_that_yaml_would_change_is_refused_with_its_line(typed, line):
+    text = f"topics:\n- name: A\n  examples:\n    - Hm.\n{line.format(typed)}\n"
+    text += "    - The kids'\n" if line.startswith(" ") else "  examples: [Eh.]\n"
+    with pytest.raises(UserError, match="line 5: .*quotes"):
+        concept_file.parse(text, "a.yaml")
+
+
+def test_real_comments_quotes_and_aliases_are_read(caplog):
+    text = """\
+#Mine.
+topics: #two
+- name: &n Noise  # in 5 of 9 texts
+  approved: true #sure
+  examples: &e
+  - Too loud. # 1 of many.
+  # - Left out.
+  - "Order #1" #quoted
+  - C# is fine & so is 5*!
+  - >
+    Two lines,
+    - with #2.
+- {name: B, examples: *e}
+corrections: #one
+- text: Hm
+  topic: *n
+"""
+    found = concept_file.parse(text, "a.yaml")
+    examples = "Too loud.", "Order #1", "C# is fine & so is 5*!", "Two lines, - with #2."
+    assert [topic[:2] for topic in found.topics] == [("Noise", examples), ("B", examples)]
+    assert not caplog.text
+    assert concept_file.parse(PLAIN.replace("Noise", "Noise # mine"), "a").topics[0].name == "Noise"
+    assert "line 2: '# mine' is taken for a comment" in caplog.text
+
+
+def test_two_spellings_of_a_name_in_an_old_model_are_written_apart():
+    topics = Topic("Caf\u00e9", ("A.",)), Topic("Cafe\u0301", ("B.",))
+    text = concept_file.write(Definitions(topics, (Correction("Hm.", "Cafe\u0301"),)))
+    found = concept_file.parse(text, "a.yaml")
+    assert found.topics[1].name == found.corrections[0].topic == "Cafe\u0301 2"
+
+
+def test_the_hash_follows_the_contents_alone():
+    file = concept_file.parse(PLAIN + "corrections: [{text: Hm., topic: Noise}]", "a.yaml")
+    again = concept_file.parse(concept_file.write(file), "b.yaml")
+    others = file._replace(ignore_words=("AP",)), file._replace(corrections=())
+    assert len(set(map(concept_file.content_hash, [file, again, *others]))) == 3
+    assert concept_file.content_hash(file) == concept_file.content_hash(again)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ("", "", []),
+        ("name: Food", "name: Meals", ["Meals"]),
+        ("- Tasty.", "- Tasty.\n      - Bland.", ["Food"]),
+        ("id: 1,", "id: 1, name: Yum,", ["Food"]),
+        ("id: 1,", "id: 1, ignore: true,", ["Food"]),
+        ("id: 1,", "id: 0,", ["Food"]),
+        ("\ncorrections:", "\ndiscover: false", ["Food"]),
+        ("\ncorrections:", "\n  - {name: Mine, approved: false, examples: [Hm.]}", ["Mine"]),
+    ],
+)
+def test_training_replaces_only_what_it_found_and_nobody_changed(old, new, kept):
+    noise = Topic("Noise", ("Loud.",), True, False, (Entry("for", 0),))
+    food = Topic("Food", ("Tasty.",), False, False, (Entry("for", 1),))
+    text = concept_file.write(Definitions((noise, food))).replace(old, new)
+    for saved in (text, yaml.safe_dump(yaml.safe_load(text))):
+        topics = concept_file.parse(saved, "a.yaml").for_training().topics
+        assert [topic.name for topic in topics] == ["Noise", *kept]
+
+
 def test_unapproved_topics_are_found_anew_only_once_some_are_approved():
     found, own, good = Topic("a", (), False), Topic("b", ()), Topic("c", (), True)
     assert Definitions((found, own)).for_training().topics == (found, own)
