@@ -3,7 +3,7 @@
     python -m experiments.sweep --list
     python -m experiments.sweep --sweep=table1 --workdir=runs/sweeps --seeds=0,1,2
 
-The same command skips finished runs and resumes interrupted ones.
+The same command resumes interrupted runs, and skips finished ones unless the code or data changed.
 """
 
 import dataclasses

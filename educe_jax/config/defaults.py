@@ -34,7 +34,11 @@ def training(settings: Settings, shape: Shape) -> dict[str, int]:
 
 
 def sentence_encoder(languages: tuple[str, ...]) -> str:
-    return ENGLISH_ENCODER if languages[0] == "en" else MULTILINGUAL_ENCODER
+    return ENGLISH_ENCODER if languages == ("en",) else MULTILINGUAL_ENCODER
+
+
+def word_vectors(languages: tuple[str, ...]) -> str:
+    return WORD_VECTORS if languages[0] == "en" else MULTILINGUAL_ENCODER
 
 
 def vector_scale(settings: Settings, examples: int) -> float:

@@ -36,7 +36,7 @@ class Settings(Options):
     vectors: str | None = option(
         None,
         "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors. "
-        "Unset: all-MiniLM-L6-v2; for prototypes, e5-small-v2, or a multilingual one.",
+        "Unset: all-MiniLM-L6-v2, or for prototypes e5-small-v2; or else a multilingual one.",
     )
     tune_vectors: bool = option(
         True, "Append to each word's vector its score for each label, from a linear model."

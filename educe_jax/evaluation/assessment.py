@@ -62,7 +62,7 @@ class Assessment:
         metrics: dict[str, Any] = {
             "examples": len(self.examples),
             **self.scores,
-            "interval": uncertainty.interval(predictor.task, self.margins, self.examples.targets),
+            "interval": uncertainty.interval(predictor.task, self.margins, self.examples),
             "cut_texts": int(self.encoded.cut.sum()),
             **reliability.measure(predictor, self.examples, self.encoded, decision.logits),
             **against_marks(predictor, self.examples, self.encoded, decision),

@@ -46,12 +46,13 @@ class Linear:
 
 
 def constant(corpus: Corpus, examples: Examples) -> dict[str, float]:
-    """Always the commonest label, or the mean value."""
-    task = TASKS[corpus.task]
-    prior = task.prior(corpus.train.targets)
-    logits = np.tile(prior, (len(examples), 1))
-    thresholds = np.full_like(prior, np.nextafter(prior.max(), -np.inf))
-    return task.scores(logits, examples.targets, thresholds)
+    """The best that one answer to all the examples scores.
+
+    That is their commonest class, every label, or their mean, whatever training's was.
+    """
+    task, targets = TASKS[corpus.task], examples.targets
+    logits = np.tile(task.prior(targets), (len(examples), 1))
+    return task.scores(logits, targets, task.thresholds(logits, targets))
 
 
 def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str, float]]:

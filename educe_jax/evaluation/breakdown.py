@@ -63,6 +63,10 @@ class Breakdown:
                 np.where(targets, outputs, 0).max(1),
             )
             is_suspect = self.mistakes & (doubt >= _SURE) & (given <= _RULED_OUT)
+            # Where it doubts a whole label, or more rows than it finds, the fault is the model's.
+            doubted, found = targets[is_suspect].sum(0), (self.predicted & (targets > 0)).sum(0)
+            is_unlearnt = (doubted == targets.sum(0)) | (doubted > np.maximum(found, 1))
+            is_suspect &= ~targets[:, is_unlearnt].any(1)
         return [row for row in np.argsort(-doubt, kind="stable").tolist() if is_suspect[row]]
 
     @functools.cached_property

@@ -1,26 +1,45 @@
 """How far a score can be trusted: its interval, and thresholds that did not see their rows."""
 
 import numpy as np
+from jaxtyping import Bool
 
 from educe_jax.data import splits
+from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Examples
-from educe_jax.tasks import Labelling, Logits, Targets, Task
+from educe_jax.tasks import Labelling, Logits, Task
 
 _FOLDS, _RESAMPLES, _Z = 5, 200, 1.96
 
 
-def interval(task: Task, margins: Logits, targets: Targets) -> list[float]:
-    """A 95% interval of the task's main score: Wilson's for accuracy, and else the bootstrap's."""
-    count, zeros = len(targets), np.zeros(targets.shape[1])
+def interval(task: Task, margins: Logits, examples: Examples) -> list[float]:
+    """A 95% interval of the task's main score: Wilson's for accuracy, and else the bootstrap's.
+
+    The rows of one group are drawn together, since they are often right or wrong together.
+    """
+    targets, zeros = examples.targets, np.zeros(examples.targets.shape[1])
+    group = splits.numbered(examples.groups) if examples.groups else np.arange(len(targets))
     if task.is_exclusive:
-        right = task.criterion(margins, targets)
-        middle, shrink = right + _Z**2 / (2 * count), 1 + _Z**2 / count
-        half = _Z * np.sqrt(right * (1 - right) / count + _Z**2 / (4 * count**2))
-        return [max(float(middle - half) / shrink, 0), min(float(middle + half) / shrink, 1)]
-    rng = np.random.default_rng(0)
+        is_right = margins.argmax(1) == targets.argmax(1)
+        return wilson(float(is_right.mean()), _independent_rows(is_right, group))
+
+    def score(rows: np.ndarray) -> float:
+        return task.scores(margins[rows], targets[rows], zeros)[task.main_score]
+
+    rng, count, every = np.random.default_rng(0), int(group.max()) + 1, np.arange(len(targets))
     draws = (rng.integers(count, size=count) for _ in range(_RESAMPLES))
-    scores = [task.scores(margins[rows], targets[rows], zeros)[task.main_score] for rows in draws]
-    return np.nanquantile(scores, [0.025, 0.975]).tolist()
+    scores = [score(np.repeat(every, np.bincount(one, minlength=count)[group])) for one in draws]
+    low, high = np.nanquantile(scores, [0.025, 0.975]).tolist()
+    if not task.has_labels:
+        return [low, high]
+    # Resampling cannot draw a mistake that was never made, so it is too sure near 0 and 1.
+    least = wilson(score(every), count if low == high else len(targets))
+    return [min(low, least[0]), max(high, least[1])]
+
+
+def wilson(share: float, count: float) -> list[float]:
+    middle, shrink = share + _Z**2 / (2 * count), 1 + _Z**2 / count
+    half = _Z * np.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
+    return [max(float(middle - half) / shrink, 0), min(float(middle + half) / shrink, 1)]
 
 
 def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logits:
@@ -32,3 +51,12 @@ def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logi
         if not held.all():
             margins[held] -= task.thresholds(logits[~held], examples.targets[~held])
     return margins
+
+
+def _independent_rows(is_right: Bool[np.ndarray, " examples"], group: Groups) -> float:
+    """How many unrelated rows would tell as much: their number over the design effect."""
+    residuals, groups = is_right - is_right.mean(), int(group.max()) + 1
+    between = (np.bincount(group, residuals) ** 2).sum()
+    if not between:
+        return groups
+    return float(np.clip(len(group) * (residuals**2).sum() / between, groups, len(group)))

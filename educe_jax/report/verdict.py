@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from educe_jax.evaluation import reliability
+from educe_jax.evaluation import reliability, uncertainty
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.report import legend
 from educe_jax.report.wording import number, percent
@@ -15,6 +15,7 @@ RIVALS = {
     "probe": "a simple model that weighs the sentences' meaning",
 }
 _FEW_EXAMPLES, _FEW_OF_A_LABEL = 200, 5
+_NAMED_LABELS = 5
 _TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 
@@ -36,7 +37,7 @@ def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
     predictor = breakdown.assessment.predictor
     scores, noun = breakdown.assessment.metrics, noun_of(breakdown)
     baselines, task = metrics.get("baselines", {}), predictor.task
-    tone, judgement = _judgement(task, scores, baselines, noun)
+    tone, judgement = _judgement(breakdown, baselines)
     low, high = (figure(task, end) for end in scores["interval"])
     what = "its balanced score" if task.has_thresholds else "the figure"
     return Verdict(
@@ -48,7 +49,7 @@ def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
         _comparison(task, scores, baselines),
         _weaknesses(breakdown),
         _next_steps(breakdown, tone),
-        _warnings(scores, metrics, noun),
+        [*_untested(breakdown), *_warnings(scores, metrics, noun)],
     )
 
 
@@ -78,20 +79,34 @@ def _against(task: Task, scores: dict[str, Any], other: dict[str, float]) -> int
     return _sign(task) * ((lead > margin) - (-lead > margin))
 
 
-def _judgement(
-    task: Task, scores: dict[str, Any], baselines: dict[str, Any], noun: str
-) -> tuple[str, str]:
-    rival = best_rival(task, baselines)
-    if baselines.get("constant") and _against(task, scores, baselines["constant"]) <= 0:
+def _judgement(breakdown: Breakdown, baselines: dict[str, Any]) -> tuple[str, str]:
+    task, scores = breakdown.assessment.predictor.task, breakdown.assessment.metrics
+    rival, guess, noun = best_rival(task, baselines), baselines.get("constant"), noun_of(breakdown)
+    if guess and _against(task, scores, guess) <= 0:
+        if _is_beyond_the_test(task, scores, guess):
+            return "warn", f"Unproven: guessing does nearly as well on these few {noun}s"
         return "bad", "Do not rely on it: it is not clearly better than guessing"
     if rival and _against(task, scores, baselines[rival]) < 0:
         return "warn", "A simple model is clearly more accurate"
     if scores["examples"] < _FEW_EXAMPLES:
         return "warn", f"Promising, but tested on too few {noun}s to be sure"
-    if not rival:
-        return "good", "Clearly better than guessing" if baselines else "Scored on your rows"
-    is_ahead = _against(task, scores, baselines[rival]) > 0
-    return "good", f"{'More accurate than' if is_ahead else 'As accurate as'} a simple model"
+    if rival:
+        is_ahead = _against(task, scores, baselines[rival]) > 0
+        praise = f"{'More accurate than' if is_ahead else 'As accurate as'} a simple model"
+    else:
+        praise = "Clearly better than guessing" if baselines else "Scored on your rows"
+    never_found = [one for one in breakdown.by_label if one.get("hits") == 0]
+    if any(one["support"] >= _FEW_OF_A_LABEL for one in never_found):
+        return "warn", f"{praise}, but it never finds some labels"
+    return ("warn", f"{praise}, but some labels are unproven") if never_found else ("good", praise)
+
+
+def _is_beyond_the_test(task: Task, scores: dict[str, Any], guess: dict[str, float]) -> bool:
+    """Whether the model does well, on rows where even a flawless one could not prove itself."""
+    own, guessed = scores[task.main_score], guess[task.main_score]
+    if not task.has_labels:
+        return False
+    return own == 1 or own > guessed >= uncertainty.wilson(1, scores["examples"])[0]
 
 
 def _headline(breakdown: Breakdown, unseen: str) -> str:
@@ -132,7 +147,8 @@ def _comparison(task: Task, scores: dict[str, Any], baselines: dict[str, Any]) -
             "labels wrongly given, and a rare label as much as a common one."
         )
     if constant := baselines.get("constant"):
-        guess = "the commonest label" if task.has_labels else "the average"
+        guess = "every label" if task.has_thresholds else "the commonest label"
+        guess = guess if task.has_labels else "the average"
         said.append(f"Always guessing {guess} {result(constant)}.")
     if rival := best_rival(task, baselines):
         ending = {
@@ -201,6 +217,23 @@ def _review(breakdown: Breakdown) -> dict[str, Any] | None:
     return review if review and review["automatic_share"] >= 0.05 else None
 
 
+def _untested(breakdown: Breakdown) -> list[str]:
+    """The labels of which the figures say nothing, or next to nothing."""
+    if not breakdown.assessment.predictor.task.has_labels:
+        return []
+    noun, said = noun_of(breakdown), []
+    if absent := [one["label"] for one in breakdown.by_label if not one["support"]]:
+        said.append(f"Not tested, since none of these {noun}s has the label: {_listed(absent)}.")
+    if few := [one["label"] for one in breakdown.by_label if 0 < one["support"] < _FEW_OF_A_LABEL]:
+        said.append(f"Hardly tested, on fewer than {_FEW_OF_A_LABEL} {noun}s each: {_listed(few)}.")
+    return said
+
+
+def _listed(labels: list[str]) -> str:
+    more = f" and {len(labels) - _NAMED_LABELS} more" * (len(labels) > _NAMED_LABELS)
+    return ", ".join(f"“{label}”" for label in labels[:_NAMED_LABELS]) + more
+
+
 def _warnings(scores: dict[str, Any], metrics: dict[str, Any], noun: str) -> list[str]:
     said = [*metrics.get("language_warnings", ()), *metrics.get("warnings", ())]
     said += metrics.get("concept_changes", metrics.get("correction", {})).get("warnings", ())
@@ -211,6 +244,11 @@ def _warnings(scores: dict[str, Any], metrics: dict[str, Any], noun: str) -> lis
         )
     if shared := metrics.get("test_texts_in_training"):
         said.append(f"The training data also holds {_count(shared, 'test ' + noun)}.")
+    if shared := metrics.get("test_texts_in_training_groups"):
+        said.append(
+            f"The training data also holds the groups of {_count(shared, 'test ' + noun)}, which "
+            "flatters the figures."
+        )
     if cut := scores.get("cut_texts"):
         said.append(f"{_count(cut, noun)} ran past the length limit, and the rest was not read.")
     if (review := scores.get("review")) and review["threshold"] is None:

@@ -60,7 +60,10 @@ _MOST_LABELS = 5
 
 
 def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{share:.1%}"
+    """Only all is 100%."""
+    if share is None:
+        return "n/a"
+    return f"{min(share, 0.999) if share < 1 - 1e-9 else share:.1%}"
 
 
 def number(value: float | None, digits: int = 4) -> str:

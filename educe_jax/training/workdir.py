@@ -106,11 +106,12 @@ def is_from_first_release(workdir: epath.Path) -> bool:
     return _is_record(record) and record.get("as_first_released", True)
 
 
-def has_earlier_rules(workdir: epath.Path) -> bool:
-    """Whether a run here got under way before version 0.4, whose rows and splits may differ."""
+def begun_before(workdir: epath.Path) -> dict[str, Any] | None:
+    """The settings of a run that got under way here before version 0.4, which read otherwise."""
     record = storage.read_json(workdir / RUN_FILE)
     has_progress = any(storage.names_in(workdir / f) for f in (MODEL_FOLDER, CHECKPOINT_FOLDER))
-    return has_progress and record.get("data", {}).get("earlier_rules", True)
+    is_earlier = record.get("data", {}).get("earlier_rules", True)
+    return record.get("settings") if has_progress and is_earlier else None
 
 
 def read_record(path: epath.Path) -> dict[str, Any]:

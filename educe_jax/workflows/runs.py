@@ -66,8 +66,9 @@ def train(
 ) -> Results | None:
     """Returns the results on the leading process."""
     with claimed(options) as home:
-        if not options.overwrite and hosts.on_leader(lambda: workdir.has_earlier_rules(home)):
+        if not options.overwrite and (old := hosts.on_leader(lambda: workdir.begun_before(home))):
             data = dataclasses.replace(data, earlier_rules=True)
+            settings = dataclasses.replace(settings, vectors=settings.vectors or old["vectors"])
         corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
         settings = dataclasses.replace(
             settings, text_column=corpus.text_column, quoted_replies=data.quoted_replies

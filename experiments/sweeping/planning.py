@@ -13,10 +13,13 @@ from absl import flags
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
+from educe_jax.files import storage
 from educe_jax.training.workdir import METRICS_FILE
 from experiments import program
+from experiments.sweeping import stamps
 from experiments.sweeping.spec import Flags, Row
 
+_STAMP_FILE = "stamp.json"
 _KINDS = (DataOptions, Settings)
 _DEFAULTS = {field.name: field.default for kind in _KINDS for field in dataclasses.fields(kind)}
 
@@ -28,6 +31,14 @@ class Run:
     settings: Settings
     flags: Flags
     folder: Path
+    stamp: stamps.Stamp = dataclasses.field(compare=False)
+
+    def write_stamp(self) -> None:
+        storage.write_json(self.folder / _STAMP_FILE, self.stamp)
+
+    def read_stamp(self) -> stamps.Stamp:
+        """That of whatever is in the folder. It is empty if no sweep left one."""
+        return storage.read_json(self.folder / _STAMP_FILE)
 
     @property
     def metrics_file(self) -> Path:
@@ -60,7 +71,8 @@ class Plan:
         data, settings, others = _parse(arguments)
         values = dataclasses.asdict(settings) | dataclasses.asdict(data)
         name = f"{_slug(data, settings)}-{_digest(values, others)}"
-        return Run(row.label, candidate, settings, arguments, self.workdir / "runs" / name)
+        folder = self.workdir / "runs" / name
+        return Run(row.label, candidate, settings, arguments, folder, stamps.of(data, settings))
 
 
 def _parse(arguments: Flags) -> tuple[DataOptions, Settings, list[str]]:

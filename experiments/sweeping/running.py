@@ -1,5 +1,6 @@
 """Trains runs in child processes, so that one's failure or memory never reaches the next."""
 
+import itertools
 import logging
 import os
 import shlex
@@ -18,8 +19,10 @@ _POLL_SECONDS = 0.1
 
 
 def train_all(runs: Sequence[Run], jobs: int) -> list[str]:
-    """Trains the unfinished runs, and describes those that failed."""
+    """Trains the unfinished and the outdated runs, and describes those that failed."""
     distinct = {run.folder: run for run in runs}.values()
+    for run in distinct:
+        _set_aside_if_outdated(run)
     # Seed by seed, so that a sweep stopped early has a figure in every row.
     waiting = sorted(
         (run for run in distinct if not run.metrics_file.exists()), key=lambda r: r.settings.seed
@@ -48,11 +51,25 @@ def train_all(runs: Sequence[Run], jobs: int) -> list[str]:
     return failures
 
 
+def _set_aside_if_outdated(run: Run) -> None:
+    """An unfinished run without a stamp is an earlier release's, which the trainer resumes."""
+    earlier = run.read_stamp()
+    if earlier == run.stamp or not (earlier or run.metrics_file.exists()):
+        return
+    outdated = run.folder.parent.with_name("outdated")
+    places = (outdated / f"{run.folder.name}.{n}" for n in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    outdated.mkdir(exist_ok=True)
+    run.folder.rename(place)
+    logger.info("%s had other code or data, and was moved to %s.", run, place)
+
+
 def _start(run: Run, shares_device: bool) -> subprocess.Popen:
     command = [*TRAINER, "--noreport", *run.flags, f"--workdir={run.folder}"]
     # Otherwise the first child takes most of the GPU's memory.
     sharing = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if shares_device else {}
     run.folder.mkdir(parents=True, exist_ok=True)
+    run.write_stamp()
     with (run.folder / LOG_FILE).open("a", encoding="utf-8") as log:
         print("$", shlex.join(command), file=log, flush=True)
         return subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | sharing)

@@ -28,6 +28,7 @@ class Candidate:
 
     name: str
     finished: dict[str, Metrics]
+    is_outdated: bool = False  # Whether any of them had other code or data than there is now.
 
     @property
     def metrics(self) -> list[Metrics]:
@@ -55,10 +56,16 @@ class Result:
 
 def collect(row: Row, runs: Sequence[Run]) -> Result:
     finished = [run for run in runs if run.metrics_file.exists()]
-    candidates = [
-        Candidate(name, {run.folder.name: _read(run) for run in finished if run.candidate == name})
-        for name in row.candidates
-    ]
+    candidates = []
+    for name in row.candidates:
+        own = [run for run in finished if run.candidate == name]
+        # Files that are not at hand now cannot be compared, and need not be.
+        is_outdated = any(run.stamp.items() - run.read_stamp().items() for run in own)
+        candidates.append(
+            Candidate(name, {run.folder.name: _read(run) for run in own}, is_outdated)
+        )
+    if any(candidate.is_outdated for candidate in candidates):
+        logger.warning("%s was trained with other code or data, and is marked outdated.", row.label)
     return Result(row, candidates)
 
 
@@ -115,10 +122,4 @@ def _read(run: Run) -> Metrics:
         validation_score(metrics)
     except (ValueError, LookupError, TypeError) as error:
         raise UserError(f"{run.metrics_file} is damaged. Delete its folder to retrain.") from error
-    # The folder's name leaves defaults out, so only this notices that one has changed.
-    for name, wanted in dataclasses.asdict(run.settings).items():
-        used = lookup(metrics, f"settings.{name}")
-        is_limit = name == "concepts" and (run.settings.prune or run.settings.model == "prototypes")
-        if None not in (used, wanted) and used != wanted and not is_limit:
-            logger.warning("%s was trained with --%s=%s, not %s.", run.folder, name, used, wanted)
     return metrics

@@ -125,6 +125,7 @@ def _row_record(sweep: Sweep, result: Result, results: Sequence[Result]) -> dict
             "validation_score": plain(candidate.score),
             "figures": {k: plain(measure(c, candidate, results)) for k, c in sweep.columns.items()},
             "seeds": [metrics["seed"] for metrics in candidate.metrics],
+            "outdated": candidate.is_outdated,
             "folders": list(candidate.finished),
             **_facts(candidate),
         }
@@ -138,7 +139,8 @@ def _row_record(sweep: Sweep, result: Result, results: Sequence[Result]) -> dict
 
 
 def _seeds(candidate: Candidate) -> str:
-    return ", ".join(str(metrics["seed"]) for metrics in candidate.metrics)
+    seeds = ", ".join(str(metrics["seed"]) for metrics in candidate.metrics)
+    return seeds + " (outdated)" * candidate.is_outdated
 
 
 def _facts(candidate: Candidate) -> dict[str, list[Any]]:

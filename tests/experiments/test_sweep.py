@@ -101,6 +101,7 @@ def finish(run, score=0.5, **test):
     }
     run.folder.mkdir(parents=True, exist_ok=True)
     run.metrics_file.write_text(json.dumps(metrics))
+    run.write_stamp()
 
 
 def concept(number, frequency, precision):
@@ -222,13 +223,25 @@ def test_a_runs_folder_depends_on_what_it_trains_and_nothing_else(tmp_path):
     assert original != folder(f"--flagfile={recipe}")
 
 
-def test_a_run_from_before_a_default_changed_is_pointed_out(trial, monkeypatch):
-    warnings = []
-    monkeypatch.setattr(summary.logger, "warning", lambda text, *args: warnings.append(text % args))
-    (run,) = trial.runs(PLAIN)
-    finish(dataclasses.replace(run, settings=Settings(hidden_size=3)))
-    trial.summarise()
-    assert "was trained with --hidden_size=3" in warnings[0]
+@pytest.mark.usefixtures("stand_in_trainer")
+@pytest.mark.parametrize("changed", ["code", "train_file", "data_dir"])
+def test_a_run_of_other_code_or_data_is_marked_and_then_trained_anew(trial, monkeypatch, changed):
+    (file := trial.folder / "data/sst/train.txt").parent.mkdir(parents=True)
+    file.write_text("first")
+    source = f"--train_file={file}" if changed == "train_file" else "--dataset=sst"
+    trial.define(PLAIN + f'flags = "--concepts=3 {source}"')
+    options = {"seeds": "0", "data_dir": str(trial.folder / "data")}
+    trial.main(**options)
+    if changed == "code":
+        monkeypatch.setattr(planning.stamps, "_code", lambda: "other")
+    else:
+        file.write_text("second")
+    trial.main(summarise_only=True, **options)
+    assert "| 0 (outdated) |" in trial.read("results.md")
+    for _ in range(2):
+        trial.main(**options)
+    assert "outdated" not in trial.read("results.md")
+    assert len(list(trial.folder.glob("outdated/*/metrics.json"))) == len(trial.logs()) == 1
 
 
 @pytest.mark.usefixtures("stand_in_trainer")

@@ -11,25 +11,26 @@ import pytest
 from educe_jax import EduceClassifier
 from educe_jax.errors import UserError
 from educe_jax.report import sheets
-from educe_jax.workflows import saved
+from educe_jax.training.loop import Preempted
+from educe_jax.workflows import runs, saved
 from tests import planted, programs
 
 QUOTED = "w1 apple pear w2\n\nOn 2 May, Ann wrote:\n" + "> iron tin zinc\n" * 3
 
 
+def train_flags(planted_files, folder, workdir):
+    own = f"--train_file={folder / 'train.csv'}", "--test_file=", "--quoted_replies=drop"
+    return *planted.train_flags(planted_files, workdir), *own, "--text_column=subject,text"
+
+
 @pytest.fixture(scope="module")
 def folder(planted_files, tmp_path_factory):
     """With a run in which only the subject tells the label."""
-    from educe_jax.workflows import runs
-
     folder = tmp_path_factory.mktemp("taught")
     for name, size in (("train", 300), ("new", 30)):
         rows = [("w3", *row) for row in zip(*planted.corpus(size), strict=True)]
         planted.write_table(folder / f"{name}.csv", ["text", "subject", "label"], rows)
-    flags = planted.train_flags(planted_files, folder / "run")
-    flags += [f"--train_file={folder / 'train.csv'}", "--test_file="]
-    flags += ["--text_column=subject,text", "--quoted_replies=drop"]
-    runs.train(*programs.parse("train", *flags)[:3])
+    runs.train(*programs.parse("train", *train_flags(planted_files, folder, folder / "run"))[:3])
     return folder
 
 
@@ -84,6 +85,26 @@ def test_copies_remember_what_was_taught(with_model, run, folder, tmp_path):
     for copy in ("a", "b/model"):
         settings = dataclasses.asdict(saved.load(tmp_path / copy).settings)
         assert (settings["text_column"], settings["quoted_replies"]) == ("subject,text", "drop")
+
+
+def test_a_run_that_joined_its_columns_with_a_space_resumes_and_is_corrected(
+    run, planted_files, folder, tmp_path
+):
+    def as_written_then(name):
+        record = json.loads((path := tmp_path / "old" / name).read_bytes())
+        assert record["data"].pop("earlier_rules")
+        path.write_text(json.dumps(record))
+
+    flags = train_flags(planted_files, folder, tmp_path / "old")
+    data, settings, options, _ = programs.parse("train", *flags)
+    with pytest.raises(Preempted):
+        runs.train(dataclasses.replace(data, earlier_rules=True), settings, options, lambda: True)
+    as_written_then("run.json")
+    assert runs.train(data, settings, options).assessment.examples.inputs[0].endswith(" w3")
+    as_written_then("metrics.json")
+    target = f"--workdir={tmp_path / 'new'}", "--noreport"
+    run("correct", f"--run={tmp_path / 'old'}", "--rename=0: first", *target)
+    assert saved.load(tmp_path / "new/model").concept_names[0] == "first"
 
 
 def test_a_workbook_holds_the_answers_and_text_stays_text(with_model, tmp_path):

@@ -12,7 +12,7 @@ NAMES = ("agnews", "dbpedia", "sst", "beer")
 
 def load(name: str, data_dir: str | None, aspect: str = "all") -> Corpus:
     """A published set with its splits. `aspect` applies to Beer only."""
-    source = _source(name, aspect)
+    source = source_of(name, aspect)
     paths = files.locate(source, data_dir)
     # Importing tensorflow-datasets takes a second, which users of their own files are spared.
     from educe_jax.data.published import builder
@@ -29,7 +29,7 @@ def load(name: str, data_dir: str | None, aspect: str = "all") -> Corpus:
     return corpus
 
 
-def _source(name: str, aspect: str) -> Source:
+def source_of(name: str, aspect: str) -> Source:
     if name not in NAMES:
         raise UserError(f"The data set must be one of {', '.join(NAMES)}, but is {name!r}.")
     if name == "beer":

@@ -2,26 +2,27 @@
 
 import collections
 import functools
+import random
 from collections.abc import Sequence
 from typing import Any
 
 _SAMPLED_TEXTS, _READ_CHARACTERS = 600, 300
 _LEAST_SHARE = 0.05  # Rarer ones are mostly mistakes of the identifier.
-_SURE = 0.9
+# A text is foreign if its likeliest language is so many times as likely as English. That language's
+# own chance tells less, since close relatives such as Croatian and Bosnian share it.
+_ODDS = 20
 
 
 def find(texts: Sequence[str]) -> tuple[str, ...]:
     """The ISO codes of the languages of a fair share of the texts, the commonest first."""
-    sample = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
-    guesses = [_identifier(()).classify(_opening(text)) for text in sample]
-    counts = collections.Counter(code for code, chance in guesses if chance >= _SURE)
-    least = max(_LEAST_SHARE * len(sample), 2)
-    found = tuple(code for code, count in counts.most_common() if count >= least)
-    if found:
-        return found
-    # Texts of a few words leave no sure guess, but together they may.
-    code, chance = _identifier(()).classify(" ".join(map(_opening, sample)))
-    return (code if chance >= _SURE else "en",)
+    sample = random.Random(0).sample(list(texts), min(len(texts), _SAMPLED_TEXTS))
+    counts = _counted(list(map(_opening, sample)))
+    least = max(_LEAST_SHARE * len(sample), min(2, len(sample)))
+    found = [code for code, count in counts.most_common() if count >= least]
+    foreign = [code for code, _ in counts.most_common() if code != "en"]
+    if foreign and set(found) <= {"en"} and counts.total() - counts["en"] >= least:
+        found.append(foreign[0])  # Each is rare, but together they are not.
+    return tuple(found) or ("en",)
 
 
 def among(languages: tuple[str, ...], text: str) -> str:
@@ -29,6 +30,21 @@ def among(languages: tuple[str, ...], text: str) -> str:
     if len(languages) == 1:
         return languages[0]
     return str(_identifier(languages).classify(_opening(text))[0])
+
+
+def _counted(texts: Sequence[str]) -> collections.Counter[str]:
+    """The number of texts in each language. Those that could be in any are left out."""
+    counts, guessed = collections.Counter[str](), collections.defaultdict(list)
+    for text in texts:
+        ranked = _identifier(()).rank(text)
+        likeliest, chance = ranked[0]
+        if likeliest == "en":
+            counts["en"] += 1
+        elif chance >= _ODDS * dict(ranked)["en"]:
+            guessed[likeliest].append(text)
+    for alike in guessed.values():  # Together, short texts tell a language from its relatives.
+        counts[_identifier(()).classify(" ".join(alike))[0]] += len(alike)
+    return counts
 
 
 def _opening(text: str) -> str:

@@ -18,6 +18,7 @@ from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import Encoded
 from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_of_cuts
+from educe_jax.features.sentences import languages
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.features.tokens import Tokenizer
@@ -68,7 +69,7 @@ class WordReader(TextReader):
             settings = dataclasses.replace(
                 settings, normalise_text=not splits.is_as_first_released()
             )
-        name = settings.vectors or defaults.WORD_VECTORS
+        name = settings.vectors or defaults.word_vectors(languages.find(inputs))
         settings = dataclasses.replace(settings, vectors=name)
         model = _context_model(name) if settings.encoder == "context" else None
         tokenizer = Tokenizer.of(settings)
