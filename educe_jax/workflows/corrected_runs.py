@@ -147,5 +147,5 @@ def _require_same_data(predictor: Predictor, corpus: Corpus, earlier: dict[str, 
 def _data_options(recorded: dict[str, Any], given: sources.DataOptions) -> sources.DataOptions:
     unset = dataclasses.asdict(sources.DataOptions())
     changed = {k: v for k, v in dataclasses.asdict(given).items() if v != unset[k]}
-    before_recorded = {"earlier_rules": True}
-    return sources.DataOptions(**before_recorded | recorded | changed)
+    before_0_4: dict[str, Any] = {"earlier_rules": True}  # Later runs record it.
+    return sources.DataOptions(**before_0_4 | recorded | changed)

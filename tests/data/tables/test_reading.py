@@ -88,7 +88,7 @@ def test_folder(tmp_path):
         ("a.txt", '"Hi", I said\n\nyes, sure\n', {}, ['"Hi", I said', "", "yes, sure"]),
         ("a.csv", "id,text\n1,a\n\n,\n2,b\n", {}, ["a", "", "b"]),
         ("a.csv", 'id, text\n1, "a, b"\n2, c\n', {}, ["a, b", "c"]),
-        ("a.csv", "1,,body\n2,Title,more\n", {"text_column": "2,3"}, ["body", "Title more"]),
+        ("a.csv", "1,,body\n2,Title,more\n", {"text_column": "2,3"}, ["body", "Title\u2029more"]),
         ("a.csv", "stars,opinion\n1,bad\n5,good\n", {"text_column": "2"}, ["bad", "good"]),
         ("a.csv", "text,x\nb,y\n", {"text_column": "1", "header": False}, ["text", "b"]),
         ("a.csv", "foo,bar\nb,y\n", {"text_column": "1", "header": True}, ["b"]),
