@@ -13,8 +13,7 @@ logger = logging.getLogger(__name__)
 
 Explain = Callable[[list[str]], list[Record]]
 
-# In characters. One text cannot be divided, so short requests need a thread of their own.
-_SHORT_REQUEST, _LONG_SLICE = 2_000, 20_000
+_SMALLEST_SIZE, _SIZE_STEP, _LARGEST_SLICE = 2_000, 4, 20_000  # Sizes are in characters.
 _LEAST_COST = 20  # Even an empty text has a record.
 
 
@@ -53,7 +52,8 @@ class Batcher:
     """Use it from one event loop. Cancelling a call drops the texts that are left of it."""
 
     def __init__(self, explain: Explain, max_texts: int, max_characters: int) -> None:
-        self._short, self._long = _Lane(explain, _SHORT_REQUEST), _Lane(explain, _LONG_SLICE)
+        self._explain = explain
+        self._lanes: dict[tuple[int, int], _Lane] = {}
         self._limits = max_texts, max_characters
         self._open: set[_Request] = set()
         self._texts = self._characters = 0
@@ -71,7 +71,7 @@ class Batcher:
         request = _Request(texts, asyncio.get_running_loop().create_future())
         self._texts, self._characters = size
         self._open.add(request)
-        (self._short if cost <= _SHORT_REQUEST else self._long).add(request)
+        self._lane(cost, max(map(len, texts))).add(request)
         try:
             return await request.answer
         finally:
@@ -84,6 +84,13 @@ class Batcher:
         for request in self._open:
             if not request.answer.done():
                 request.answer.set_exception(Closed())
+
+    def _lane(self, cost: int, longest: int) -> "_Lane":
+        """A text cannot be divided, so only requests alike in both sizes share a thread."""
+        sizes = _rounded_up(cost), _rounded_up(longest)
+        if sizes not in self._lanes:
+            self._lanes[sizes] = _Lane(self._explain, min(sizes[0], _LARGEST_SLICE))
+        return self._lanes[sizes]
 
 
 class _Lane:
@@ -126,6 +133,13 @@ class _Lane:
                 return [record for text in texts for record in self._records([text])]
             logger.warning("A text of %d characters failed: %r", len(texts[0]), error)
             return [None]
+
+
+def _rounded_up(characters: int) -> int:
+    size = _SMALLEST_SIZE
+    while size < characters:
+        size *= _SIZE_STEP
+    return size
 
 
 def _cost(text: str) -> int:

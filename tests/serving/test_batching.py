@@ -62,7 +62,7 @@ def test_waiting_requests_share_a_call_and_a_panic_fails_only_its_own():
 def test_a_short_request_passes_long_ones_which_take_turns():
     async def clients():
         batcher = Batcher(model, 99, 10**6)
-        tasks = await started(batcher, [*map(long, ["hold", *"abcd"])], [long("x"), long("y")])
+        tasks = await started(batcher, [*map(long, ["hold", *"abcd"])], [*map(long, "xyzw")])
         assert await asyncio.wait_for(batcher.explain(["short"]), 30) == [{"text": "short"}]
         model.release.set()
         return await asyncio.gather(*tasks)
@@ -71,7 +71,29 @@ def test_a_short_request_passes_long_ones_which_take_turns():
     first, _ = asyncio.run(clients())
     assert [record["text"].strip() for record in first] == ["hold", *"abcd"]
     calls = [" ".join(map(str.strip, call)) for call in model.calls if call != ["short"]]
-    assert calls == ["hold a", "b x", "c y", "d"]
+    assert calls == ["hold a", "b x", "c y", "d z", "w"]
+
+
+@pytest.mark.parametrize(
+    ("held", "passing"),
+    [
+        ([1_000_000], [2_100]),
+        ([1_000_000], [30_000]),
+        ([100_000], [2_100] * 50),
+        ([2_100] * 200, [2_100]),
+    ],
+)
+def test_a_request_passes_a_much_longer_text_or_request(held, passing):
+    async def clients():
+        batcher = Batcher(model, 999, 10**7)
+        (task,) = await started(batcher, ["hold".ljust(size) for size in held])
+        try:
+            return await asyncio.wait_for(batcher.explain(texts), 30), task.done()
+        finally:
+            model.release.set()
+
+    model, texts = Model(), ["a" * size for size in passing]
+    assert asyncio.run(clients()) == ([{"text": text} for text in texts], False)
 
 
 @pytest.fixture
@@ -106,7 +128,7 @@ def test_the_work_of_a_client_that_left_is_dropped_and_a_panic_is_named(served):
     with httpx.Client(base_url="http://{}:{}".format(*address), trust_env=False) as client:
         assert any('status="499"' in client.get("/metrics").text for _ in range(1000))
         model.release.set()
-        assert client.post("/predict", json={"texts": [long("next")]}).status_code == 200
+        assert client.post("/predict", json={"texts": [long("next")] * 3}).status_code == 200
         reply = client.post("/predict", json={"texts": ["a", "panic"]})
     assert not any(long("left over") in call for call in model.calls)
     assert reply.status_code == 500 and "texts[1]" in reply.json()["detail"]
