@@ -29,6 +29,7 @@ class ServeOptions(Options):
     allowed_hosts: str = option(
         "", "Further names to answer to, such as a proxy's. Comma-separated."
     )
+    show_examples: bool = option(False, "Let the page offer clauses of the training texts to try.")
     target_accuracy: float | None = option(
         None, "Mark doubtful texts for review. Default: as the model was saved.", low=0, high=1
     )
@@ -41,16 +42,21 @@ def main(options: ServeOptions, limits: app.Limits) -> None:
     with http.bound(options.host, options.port) as listener:
         predictor = deployment.load(options.model_dir, options.target_accuracy)
         logger.info("Compiling the model.")
-        hosts = _hosts(options, listener.getsockname()[0])
+        public = list(map(_name, program.items(options.allowed_hosts)))
+        # On an outside address, the server's names are unknown unless they were given.
+        is_checked = public or ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+        hosts = [*access.LOOPBACK, options.host.lower()] if is_checked else []
         identity, token = saved.identity(options.model_dir), os.getenv("EDUCE_TOKEN", "").strip()
-        http.serve(app.create(predictor, limits, identity, hosts, token), listener)
+        made = app.create(predictor, limits, identity, hosts, token, public, options.show_examples)
+        http.serve(made, listener)
 
 
-def _hosts(options: ServeOptions, address: str) -> list[str]:
-    """None on a public address, whose names are unknown unless they were given."""
-    given = program.items(options.allowed_hosts.lower())
-    is_checked = given or ipaddress.ip_address(address).is_loopback
-    return [*given, *access.LOOPBACK, options.host.lower(), address] if is_checked else []
+def _name(given: str) -> str:
+    """It may be a whole URL, as a browser shows it."""
+    address = given.split("://")[-1]
+    if name := access.name_of(address) or access.name_of(f"[{address}]"):
+        return name
+    raise UserError(f"--allowed_hosts takes names such as example.com, but has {given!r}.")
 
 
 if __name__ == "__main__":

@@ -13,11 +13,15 @@ from educe_jax.report import legend, templating
 _UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def render_served(predictor: Predictor, needs_token: bool = False) -> str:
-    """Anyone may open the page, so behind a token it shows none of the training clauses."""
-    examples = [] if needs_token else to_try(predictor)
-    values = {"examples": examples, "needs_token": needs_token}
-    return fill("served.html", "served.js", predictor, {}, **values)
+def render_served(needs_token: bool) -> str:
+    """Anyone may open the page, so it holds nothing of the model. It asks for `served_model`."""
+    return _page("served.html", "served.js", {"model": {}}, needs_token=needs_token)
+
+
+def served_model(predictor: Predictor, show_examples: bool) -> str:
+    """As JSON. The examples are clauses of the training texts."""
+    examples = to_try(predictor) if show_examples else []
+    return json.dumps({"model": _model(predictor), "examples": examples})
 
 
 def render_review(predictor: Predictor, run: str) -> str:
@@ -26,17 +30,23 @@ def render_review(predictor: Predictor, run: str) -> str:
 
 def fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
     model = _model(predictor)
-    code = "".join(map(templating.fill, ("explaining.js", "reasons.js", script)))
-    return templating.fill(
+    return _page(
         template,
+        script,
+        {"model": model, **data},
         predictor=predictor,
         task=predictor.task,
         noun=model["noun"],
         is_photos=predictor.settings.reads_photos,
-        data=as_script({"model": model, **data}),
-        script=code,
-        script_hash=base64.b64encode(hashlib.sha256(code.encode()).digest()).decode(),
         **values,
+    )
+
+
+def _page(template: str, script: str, data: dict, **values: Any) -> str:
+    code = "".join(map(templating.fill, ("explaining.js", "reasons.js", script)))
+    code_hash = base64.b64encode(hashlib.sha256(code.encode()).digest()).decode()
+    return templating.fill(
+        template, data=as_script(data), script=code, script_hash=code_hash, **values
     )
 
 

@@ -22,6 +22,8 @@ from educe_jax.serving.metrics import Metrics, observed
 
 _EXAMPLE = 'Send JSON such as {"texts": ["a text"]}.'
 _OTHER_HOSTS = " If it should, as behind a proxy, start it with --allowed_hosts."
+_NO_TOKEN = "This server needs its token, in the header Authorization: Bearer TOKEN."
+_OPEN_ROUTES = ("/", "/health")  # Without the token, they tell nothing of the model.
 _QUEUED_BODIES = 8  # The queue holds as many characters as so many of the largest requests.
 
 
@@ -51,10 +53,13 @@ def create(
     model_hash: str = "",
     hosts: Collection[str] = (),
     token: str = "",
+    public: Collection[str] = (),
+    show_examples: bool = False,
 ) -> fastapi.FastAPI:
     """Compiles every shape first, so that no request waits for that.
 
     Without `hosts` it answers to any name, and without a `token` to any client.
+    `public` are the names under which a proxy shows it.
     """
     if predictor.settings.reads_photos:
         raise UserError("This model reads photos, and the server takes only texts.")
@@ -66,26 +71,38 @@ def create(
 
     async def admit(request: fastapi.Request) -> None:
         if hosts:
-            access.require_own_site(request, hosts, _OTHER_HOSTS)
-        if token and request.url.path in ("/predict", "/metrics"):
-            access.require_token(request, token)
+            access.require_own_site(request, hosts, public, _OTHER_HOSTS)
+        request.state.is_trusted = not token or access.has_token(request, token)
+        if not request.state.is_trusted and request.scope["path"] not in _OPEN_ROUTES:
+            raise fastapi.HTTPException(401, _NO_TOKEN, {"WWW-Authenticate": "Bearer"})
 
-    # The interactive docs would load their scripts from the web.
+    # FastAPI's own routes would skip `admit`, and its docs load their scripts from the web.
     app = fastapi.FastAPI(
-        title="educe_jax", docs_url=None, redoc_url=None, dependencies=[fastapi.Depends(admit)]
+        title="educe_jax", openapi_url=None, dependencies=[fastapi.Depends(admit)]
     )
     app.add_middleware(observed, metrics, model_hash)
     app.state.give_up = batcher.close
-    markup = scripted.render_served(predictor, needs_token=bool(token))
+    markup = scripted.render_served(needs_token=bool(token))
+    described = scripted.served_model(predictor, show_examples)
     body = {"application/json": {"schema": Question.model_json_schema()}}
 
     @app.get("/", response_class=responses.HTMLResponse, include_in_schema=False)
     async def home() -> str:
         return markup
 
+    @app.get("/model", include_in_schema=False)
+    async def model() -> fastapi.Response:
+        return fastapi.Response(described, media_type="application/json")
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def schema() -> dict[str, Any]:
+        return app.openapi()
+
     @app.get("/health")
-    async def health() -> dict[str, Any]:
+    async def health(request: fastapi.Request) -> dict[str, Any]:
         """Answers once the model is warm."""
+        if not request.state.is_trusted:
+            return {"status": "ok"}
         facts = {"model": predictor.settings.model, "task": predictor.task_name}
         return {"status": "ok", **facts, "limits": dataclasses.asdict(limits)}
 

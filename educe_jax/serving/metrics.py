@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 import prometheus_client as prometheus
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from educe_jax.prediction.explanations import FLAGS, Record
@@ -51,14 +52,15 @@ class Metrics:
 
 
 def observed(app: ASGIApp, metrics: Metrics, model_hash: str) -> ASGIApp:
-    """The app, with every reply counted and marked with the model's hash."""
+    """The app, with every reply counted, and those to trusted clients marked with the hash."""
 
     async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
 
         async def marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], (b"x-model-hash", model_hash.encode())]
+                if scope.get("state", {}).get("is_trusted"):
+                    MutableHeaders(scope=message)["x-model-hash"] = model_hash
                 # Never the path as it was sent, of which a client could make any number.
                 route = getattr(scope.get("route"), "path", "other")
                 metrics.count_request(route, message["status"], time.perf_counter() - started)

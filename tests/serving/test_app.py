@@ -45,7 +45,7 @@ def test_a_bad_request_is_told_its_cause(client, body, status, cause):
 
 @pytest.fixture
 def guarded(predictor):
-    made = app.create(predictor, app.Limits(), "abc123", [*access.LOOPBACK, "proxy.test"], "secret")
+    made = app.create(predictor, app.Limits(), "abc123", access.LOOPBACK, "secret", ["proxy.test"])
     with TestClient(made, "http://localhost:8000") as client:
         yield client
 
@@ -56,17 +56,42 @@ def test_only_its_own_site_with_the_token_is_answered(guarded):
         (good, 200),
         (good | {"Host": "[::1]:8000"}, 200),
         (good | {"Host": "proxy.test", "Origin": "https://proxy.test"}, 200),
+        (good | {"Host": "10.0.0.5:8000", "Origin": "https://proxy.test:8443"}, 200),
+        (good | {"Host": "10.0.0.5:8000", "Origin": "http://10.0.0.6:8000"}, 403),
+        (good | {"Origin": "https://proxy.test", "Sec-Fetch-Site": "same-site"}, 403),
         (good | {"Host": "other.test"}, 403),
+        (good | {"Host": "10.0.0.5.other.test"}, 403),
         (good | {"Host": "[oops"}, 403),
         (good | {"Origin": "http://localhost:1"}, 403),
         (good | {"Origin": "null"}, 403),
         ({}, 401),
+        ({"Host": "localhost/health?"}, 401),
         ({"Authorization": "Bearer secre"}, 401),
         ({"Authorization": "Bearer é".encode()}, 401),
     ]:
         reply = guarded.post("/predict", json={"texts": ["apple"]}, headers=headers)
-        assert (reply.status_code, reply.headers["x-model-hash"]) == (status, "abc123"), headers
-    assert [guarded.get(path).status_code for path in ("/metrics", "/health")] == [401, 200]
+        assert reply.status_code == status, headers
+        assert reply.headers.get("x-model-hash") == ("abc123" if status == 200 else None)
+
+
+def test_no_route_tells_of_the_model_without_the_token(guarded, predictor):
+    paths = {route.path for route in guarded.app.routes} - {"/predict"}
+    replies = {path: guarded.get(path) for path in paths}
+    assert {path for path in paths if replies[path].status_code != 401} == {"/", "/health"}
+    assert replies["/health"].json() == {"status": "ok"}
+    for reply in [*replies.values(), guarded.get("/docs"), guarded.get("/predict")]:
+        sent = reply.text + str(reply.headers)
+        assert not [name for name in ("abc123", *predictor.concept_names) if name in sent]
+    guarded.headers["Authorization"] = "Bearer secret"
+    for path in paths:
+        assert guarded.get(path).status_code == 200
+        assert guarded.get(path, headers={"Host": "other.test"}).status_code == 403
+    assert guarded.get("/model").json()["model"]["labels"] == list(predictor.labels)
+
+
+@pytest.mark.parametrize("host", ["10.1.2.3:8000", "[fd00::1]:8000", ""])
+def test_a_probe_may_send_an_address_or_no_host(guarded, host):
+    assert guarded.get("/health", headers={"Host": host}).status_code == 200
 
 
 def test_metrics_count_what_was_answered(guarded):

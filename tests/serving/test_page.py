@@ -1,10 +1,12 @@
 """The served page in Chromium. Its requests are answered in this process."""
 
 import pytest
+from fastapi.testclient import TestClient
 
 from educe_jax import EduceClassifier
 from educe_jax.prediction import explanations
 from educe_jax.report import scripted
+from educe_jax.serving import app
 
 
 @pytest.fixture(scope="module")
@@ -16,9 +18,11 @@ def model(tickets_run):
 def tab(browser, model):
     """`tab.answer()` replies to the request that is waiting."""
     tab, waiting, problems = browser.new_page(viewport={"width": 360, "height": 700}), [], []
-    markup = scripted.render_served(model._fitted)
+    markup = scripted.render_served(needs_token=False)
+    described = scripted.served_model(model._fitted, show_examples=True)
     tab.on("pageerror", problems.append)
     tab.route("**/", lambda route: route.fulfill(body=markup, content_type="text/html"))
+    tab.route("**/model", lambda route: route.fulfill(body=described))
     tab.route("**/predict", lambda route: waiting.append(route))
 
     def answer():
@@ -71,7 +75,15 @@ def test_a_doubtful_answer_comes_after_the_doubt(tab, text, leads):
 def test_an_empty_box_gets_a_message_and_an_example_an_answer(tab):
     tab.click("text=Explain")
     assert tab.inner_text("#status") == "Type or paste a text first."
-    assert tab.locator(".examples button").count() == 3
+    tab.wait_for_selector(".examples button")
     tab.click(".examples button >> nth=0")
     assert f"The model says {tab.answer()['prediction']}" in tab.inner_text(".answer")
     assert tab.inner_text("#status") == ""
+
+
+def test_training_clauses_are_served_only_if_the_owner_asks(model):
+    clauses = [clause for note in model._fitted.notes for clause in note.get("examples", ())]
+    for options in ({}, {"show_examples": True}):
+        client = TestClient(app.create(model._fitted, app.Limits(), **options))
+        sent = client.get("/").text + str(client.get("/model").json())
+        assert any(clause in sent for clause in clauses) == bool(options)

@@ -1,5 +1,6 @@
 
 const field = document.getElementById("text"), status = document.getElementById("status"), shown = document.getElementById("items");
+const token = document.getElementById("token"), offered = document.getElementById("examples");
 let latest = 0, timer;
 
 function itemOf(text, record) {
@@ -24,13 +25,33 @@ function key(item) {
     make("span", {}, "Unmarked clauses did not count.")) : "";
 }
 
+async function request(route, options) {
+  const headers = { "Content-Type": "application/json", ...(token?.value && { Authorization: `Bearer ${token.value.trim()}` }) };
+  const reply = await fetch(route, { headers, ...options }).catch(() => null);
+  const content = await reply?.json().catch(() => null);
+  if (!content) throw new Error("The server did not answer.");
+  if (!reply.ok) throw new Error(reply.status === 401 ? "Enter the server's token first." : content.detail);
+  return content;
+}
+
+function example(text) {
+  const characters = Array.from(text), label = characters.length > 90 ? `${characters.slice(0, 89).join("")}…` : text;
+  return make("button", { type: "button", onclick: () => { field.value = text; ask(); } }, isolated(label));
+}
+
+// The page comes without the model, which may need the token.
+async function loadModel() {
+  if (model.labels) return;
+  const { model: described, examples } = await request("model");
+  Object.assign(model, described);
+  offered.replaceChildren(make("span", { className: "soft" }, "Or try:"), ...examples.map(example));
+  offered.hidden = !examples.length;
+}
+
 async function explain(text) {
-  const token = document.getElementById("token")?.value;
-  const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  const reply = await fetch("predict", { method: "POST", headers, body: JSON.stringify({ texts: [text] }) });
-  const content = await reply.json();
-  if (!reply.ok) return { problem: reply.status === 401 ? "Enter the server's token first." : content.detail };
-  const item = itemOf(text, content.records[0]), card = explained(item);
+  await loadModel();
+  const { records } = await request("predict", { method: "POST", body: JSON.stringify({ texts: [text] }) });
+  const item = itemOf(text, records[0]), card = explained(item);
   card.querySelector(".text").after(key(item));
   return { card };
 }
@@ -41,7 +62,7 @@ async function ask() {
   status.textContent = "Working…";
   shown.ariaBusy = "true";
   const { card = "", problem = "" } = text.trim()
-    ? await explain(text).catch(() => ({ problem: "The server did not answer." }))
+    ? await explain(text).catch((error) => ({ problem: error.message }))
     : { problem: "Type or paste a text first." };
   if (turn !== latest) return; // A later text is on its way.
   status.textContent = problem;
@@ -51,6 +72,6 @@ async function ask() {
 
 document.getElementById("ask").addEventListener("submit", (event) => { event.preventDefault(); ask(); });
 field.addEventListener("input", () => { clearTimeout(timer); timer = setTimeout(ask, 300); });
-for (const button of document.querySelectorAll(".examples button")) {
-  button.onclick = () => { field.value = button.value; ask(); };
-}
+const loadQuietly = () => loadModel().catch(() => {}); // Asking tries again, and shows the cause.
+if (token) token.addEventListener("change", loadQuietly);
+else loadQuietly();
