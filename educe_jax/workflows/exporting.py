@@ -1,20 +1,53 @@
 """Turns a prototype model into one that runs without JAX, and checks that they agree."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, TypeVar
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from educe_jax.features.sentences import graph
+from educe_jax.data import sources
+from educe_jax.data.examples import Corpus
+from educe_jax.errors import UserError
+from educe_jax.features.sentences import graph, requirements
 from educe_jax.features.sentences.exported import ExportedEncoder
+from educe_jax.files import storage
+from educe_jax.prediction import explanations
 from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes.exported import ExportedPredictor, ExportedReader
-from educe_jax.workflows import editing
+from educe_jax.training import workdir
+from educe_jax.workflows import corrected_runs, editing
+
+logger = logging.getLogger(__name__)
 
 Kind = TypeVar("Kind")
 
+FEWEST_FOR_INT8 = 300  # Among fewer texts, even no change at all does not show that 99% stay.
+_MOST_TEXTS = 2_000
 _SAME_VALUE = 0.1  # Of the values' spread. For ratings it is 0.1 before the sigmoid.
+
+
+class Agreement(NamedTuple):
+    """The shares of the texts for which each is the same in the export and in its source."""
+
+    predictions: float
+    reasons: float
+    flags: float
+
+    @property
+    def passes(self) -> bool:
+        return all(share >= floor for share, floor in zip(self, REQUIRED, strict=True))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.predictions:.1%} get the same prediction, {self.reasons:.1%} the same "
+            f"reasons, and {self.flags:.1%} the same flags"
+        )
+
+
+REQUIRED = Agreement(0.99, 0.97, 0.99)
 
 
 def export(predictor: Predictor, is_int8: bool) -> ExportedPredictor:
@@ -23,21 +56,79 @@ def export(predictor: Predictor, is_int8: bool) -> ExportedPredictor:
     table_only = dataclasses.replace(
         encoder.model, tensors={"table": encoder.model.tensors["table"]}
     )
-    light = ExportedEncoder(table_only, graph.build(encoder.model, encoder.unpooled, is_int8))
+    built = graph.build(encoder.model, encoder.unpooled, is_int8)
+    light = ExportedEncoder(table_only, built, requirements.installed())
     reader = _recast(source.reader, ExportedReader, encoder=light)
     params = {name: part for name, part in source.params.items() if name != "unseen"}
     return _recast(source, ExportedPredictor, reader=reader, params=params)
 
 
-def agreement(source: Predictor, exported: Predictor, texts: Sequence[str]) -> tuple[float, float]:
-    """The shares of the texts that get the same prediction, and the same concepts."""
-    first, second = (model.decide(model.reader.encode(texts)) for model in (source, exported))
-    if source.task.has_labels:
-        pairs = zip(*(source.predictions(own.logits) for own in (first, second)), strict=True)
-        same = np.array([one == other for one, other in pairs])
-    else:
-        same = (np.abs(first.logits - second.logits) < _SAME_VALUE * source.scale).all(1)
-    return float(same.mean()), float(((first.amounts > 0) == (second.amounts > 0)).all(1).mean())
+def held_out_texts(model_dir: str, given: Sequence[str]) -> list[str]:
+    """A sample of the given texts or, failing those, of the held-out rows of the model's run.
+
+    Blank texts, copies and known training texts are left out, since they agree too easily.
+    """
+    corpus = _corpus_of_run(model_dir)
+    trained = set(corpus.train.inputs if corpus else ())
+    texts = [text for text in given if text.strip() and text not in trained]
+    if corpus and not texts:
+        texts = [text for part in corpus.held_out().values() for text in part.inputs]
+    distinct = list(dict.fromkeys(texts))
+    return random.Random(0).sample(distinct, min(len(distinct), _MOST_TEXTS))
+
+
+def compared(
+    source: Predictor, texts: Sequence[str], precisions: Sequence[str]
+) -> Iterator[tuple[str, ExportedPredictor, Agreement]]:
+    """An export in each precision, until one passes."""
+    expected = explanations.explain(_flagging(source), texts)
+    for precision in precisions:
+        exported = export(source, precision == "int8")
+        found = agreement(source, expected, explanations.explain(_flagging(exported), texts))
+        yield precision, exported, found
+        if found.passes:
+            return
+
+
+def agreement(
+    source: Predictor, expected: Sequence[explanations.Record], found: Sequence[explanations.Record]
+) -> Agreement:
+    def same(first: explanations.Record, second: explanations.Record) -> tuple[bool, bool, bool]:
+        if source.task.has_labels:
+            prediction = first["prediction"] == second["prediction"]
+        else:
+            moves = [first["logits"][label] - second["logits"][label] for label in source.labels]
+            prediction = bool((np.abs(moves) < _SAME_VALUE * source.scale).all())
+        flags = all(first.get(flag) == second.get(flag) for flag in explanations.FLAGS)
+        return prediction, _reasons(first) == _reasons(second), flags
+
+    return Agreement(*np.mean(list(map(same, expected, found)), 0).tolist())
+
+
+def _reasons(record: explanations.Record) -> set[tuple[int, int, int]]:
+    return {(place["id"], place["start"], place["end"]) for place in explanations.places_of(record)}
+
+
+def _flagging(predictor: Predictor) -> Predictor:
+    """A target accuracy can be set after the export, so a model without one is tried with one."""
+    if predictor.review is None or predictor.marks_for_review:
+        return predictor
+    target = (1 + predictor.review.is_right.mean()) / 2  # Which halves its errors.
+    settings = dataclasses.replace(predictor.settings, target_accuracy=target)
+    return dataclasses.replace(
+        predictor, settings=settings, review=predictor.review.reaching(target)
+    )
+
+
+def _corpus_of_run(model_dir: str) -> Corpus | None:
+    run = storage.followed(storage.absolute(model_dir)).parent
+    if not (run / workdir.METRICS_FILE).is_file():
+        return None
+    try:
+        return corrected_runs.Finished.open(str(run), sources.DataOptions()).corpus
+    except UserError as error:
+        logger.warning("The rows of the run in %s cannot be read again. %s", run, error)
+        return None
 
 
 def _recast(instance: Any, subclass: type[Kind], **changes: Any) -> Kind:

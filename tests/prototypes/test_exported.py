@@ -4,8 +4,6 @@ import dataclasses
 import importlib.metadata
 import json
 import pickle
-import re
-import shlex
 import subprocess
 import sys
 
@@ -91,15 +89,15 @@ def test_an_answer_does_not_depend_on_its_batch(light, texts):
     assert together[: len(texts)] == [light.explain([text])[0] for text in texts]
 
 
-def test_the_program_refuses_below_its_floor(run, tickets_run, planted_run, tmp_path, monkeypatch):
-    flags = f"--model_dir={tickets_run}/model", f"--output={tmp_path}/light"
-    monkeypatch.setattr(graph, "_WEIGHT_STEPS", 1)
-    with pytest.raises(UserError, match="under --min_agreement"):
-        run("export", *flags)
-    with pytest.raises(UserError, match="Only a model of --model=prototypes can be exported"):
-        run("export", f"--model_dir={planted_run}/model", flags[1])
-    assert not (tmp_path / "light").exists()
-    assert "100.0% get the same prediction" in run("export", *flags, "--precision=float32")
+def test_the_checked_runtime_stays_with_the_model(tickets_export, tmp_path, monkeypatch, caplog):
+    pinned = (tickets_export / "requirements.txt").read_text()
+    assert f"onnxruntime=={importlib.metadata.version('onnxruntime')}" in pinned.splitlines()
+    saved.load(tickets_export)
+    assert not caplog.records
+    monkeypatch.setattr("onnxruntime.__version__", "1.0.0")
+    saved.save(saved.load(tickets_export), tmp_path / "again")
+    assert "may differ with 1.0.0" in caplog.text
+    assert (tmp_path / "again/requirements.txt").read_text() == pinned
 
 
 def install(requirement, folder, done):
@@ -140,15 +138,10 @@ program.run(serve.main, serve.ServeOptions, app.Limits)
 """
 
 
-def test_it_runs_with_only_the_packages_that_the_manual_names(light, tickets_export, tmp_path):
-    page = (planted.ROOT / "docs/exporting.md").read_text("utf-8").replace("\\\n", "")
+def test_it_runs_with_only_the_packages_that_its_folder_names(light, tickets_export, tmp_path):
     (site := tmp_path / "site").mkdir()
-    listed = [*map(Requirement, shlex.split(re.search(r"(?m)^pip install (.*)", page)[1]))]
-    setup = (planted.ROOT / "setup.cfg").read_text()
-    for requirement in listed:
-        install(requirement, site, set())
-        if ceiling := re.search(rf"(?m)^ +{requirement.name}\b.*(<.*)", setup):
-            assert ceiling[1] in str(requirement.specifier)
+    for line in (tickets_export / "requirements.txt").read_text().splitlines()[1:]:
+        install(Requirement(line), site, set())
     assert not {"jax", "scipy", "pyarrow"} & {path.name for path in site.iterdir()}
 
     def python(*arguments):

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from educe_jax.config import machine
+from educe_jax.features.sentences import requirements
 from educe_jax.features.sentences.cache import SentenceCache
 from educe_jax.features.sentences.encoding import Encoder, Pieces
 from educe_jax.features.sentences.models import SentenceModel
@@ -18,9 +19,12 @@ _PIECES_PER_BATCH = 256  # Larger batches are no faster.
 
 
 class ExportedEncoder(Encoder):
-    """Its `model` keeps only the token table. The other weights are in the `graph`."""
+    """Its `model` keeps only the token table. The other weights are in the `graph`.
 
-    def __init__(self, model: SentenceModel, graph: bytes | Path) -> None:
+    `pins` is the text of its requirements.txt, which exports before release 0.4 lack.
+    """
+
+    def __init__(self, model: SentenceModel, graph: bytes | Path, pins: str = "") -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # In case it was imported before this package.
@@ -32,15 +36,21 @@ class ExportedEncoder(Encoder):
         self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
         precision = self._session.get_modelmeta().graph_name
         super().__init__(model, precision, SentenceCache(precision, is_on=False))
-        self.threads = machine.cores()
+        self.threads, self._pins = machine.cores(), pins
+        if precision == "int8":
+            requirements.warn_of_another_runtime(pins)
 
     @classmethod
     def restore(cls, folder: Path) -> Self:
-        return cls(SentenceModel.restore(folder), folder / GRAPH_FILE)
+        listed = folder / requirements.FILE
+        pins = listed.read_text("utf-8", "replace") if listed.exists() else ""
+        return cls(SentenceModel.restore(folder), folder / GRAPH_FILE, pins)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
         (folder / GRAPH_FILE).write_bytes(bytes(self._graph))
+        if self._pins:
+            (folder / requirements.FILE).write_bytes(self._pins.encode())
 
     def remember(self, is_on: bool) -> None:
         """It is quick enough without a cache."""
@@ -48,8 +58,8 @@ class ExportedEncoder(Encoder):
     def warm_up(self) -> None:
         self.encode([""])
 
-    def __reduce__(self) -> tuple[type, tuple[SentenceModel, bytes]]:
-        return ExportedEncoder, (self.model, bytes(self._graph))
+    def __reduce__(self) -> tuple[type, tuple[SentenceModel, bytes, str]]:
+        return ExportedEncoder, (self.model, bytes(self._graph), self._pins)
 
     def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
         by_length, batches = collections.defaultdict(list), []
