@@ -11,6 +11,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StringType, StructType
 
+from educe_jax.config.options import items
+from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables.formats import MAX_CHARACTERS
 from educe_jax.errors import UserError
 from educe_jax.files import storage
@@ -29,17 +31,20 @@ _REASON = pyarrow.struct(
 )
 _ROWS_AT_ONCE = 256
 
+_Cells = Sequence[bytes | None]  # Of one row's text columns.
+
 
 def score(
     frame: DataFrame,
     model_dir: storage.Location,
-    text_column: str = "text",
+    text_column: str | None = None,
     target_accuracy: float | None = None,
 ) -> DataFrame:
     """Adds the columns prediction, probability, needs_review, reasons and error.
 
-    Every worker must be able to read `model_dir`, and loads it once. A row that cannot be
-    answered has only its `error`.
+    `text_column` may name several columns, separated by commas. By default they are those that
+    the model was trained on. Every worker must be able to read `model_dir`, and loads it once.
+    A row that cannot be answered has only its `error`.
 
     >>> score(spark.read.parquet("tickets"), "/models/light").write.parquet("answers")
     """
@@ -47,28 +52,39 @@ def score(
     predictor = deployment.load(path, target_accuracy)
     if not saved.is_exported(path):
         raise UserError(f"{model_dir} is not an exported model. Run experiments.export first.")
-    if text_column not in frame.columns or frame.schema[text_column].dataType != StringType():
-        raise UserError(f"The frame has no column of strings called {text_column!r}.")
+    places = _text_places(frame, text_column, predictor.settings.text_column)
     added, model = _added_columns(predictor), (path, saved.identity(path), target_accuracy)
     if clash := {name.lower() for name in frame.columns} & set(added.names):
         raise UserError(f"The frame already has a column called {min(clash)!r}. Rename it.")
 
     # Spark would take the dot of a name such as user.id for a field, so it gets plain names.
     plain = frame.toDF(*(f"c{at}" for at in range(len(frame.columns))))
-    text_at = frame.columns.index(text_column)
 
     def scored(batches: Iterator[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
         for whole in batches:
             for start in range(0, len(whole), _ROWS_AT_ONCE):
                 batch = whole.slice(start, _ROWS_AT_ONCE)
                 # As bytes, since Spark lets a string hold what is not UTF-8.
-                cells = batch.column(text_at).cast(pyarrow.large_binary()).to_pylist()
+                parts = [batch.column(at).cast(pyarrow.large_binary()).to_pylist() for at in places]
+                cells = list(zip(*parts, strict=True))
                 new = pyarrow.RecordBatch.from_pylist(_rows(_loaded(*model), cells), added)
                 names = batch.schema.names + added.names
                 yield pyarrow.RecordBatch.from_arrays(batch.columns + new.columns, names)
 
     answered = plain.mapInArrow(scored, StructType([*plain.schema, *from_arrow_schema(added)]))
     return answered.toDF(*frame.columns, *added.names)
+
+
+def _text_places(frame: DataFrame, asked: str | None, taught: str | None) -> list[int]:
+    """As in a file, `text` may stand for a model's one column, but not for several."""
+    if not asked and taught and ("," in taught or taught in frame.columns):
+        asked = taught
+    wanted = asked or "text"
+    names = [wanted] if wanted in frame.columns else items(wanted) or [wanted]
+    for name in names:
+        if name not in frame.columns or frame.schema[name].dataType != StringType():
+            raise UserError(f"The frame has no column of strings called {name!r}. Set text_column.")
+    return list(map(frame.columns.index, names))
 
 
 @functools.lru_cache(2)
@@ -93,8 +109,8 @@ def _added_columns(predictor: Predictor) -> pyarrow.Schema:
     )
 
 
-def _rows(predictor: Predictor, cells: Sequence[bytes | None]) -> list[dict[str, Any]]:
-    """If any cell fails, each half is tried alone, until only the bad one is left."""
+def _rows(predictor: Predictor, cells: Sequence[_Cells]) -> list[dict[str, Any]]:
+    """If any row fails, each half is tried alone, until only the bad one is left."""
     try:
         records = explanations.explain(predictor, list(map(_text, cells)))
         return [_row(predictor, record) for record in records]
@@ -107,12 +123,13 @@ def _rows(predictor: Predictor, cells: Sequence[bytes | None]) -> list[dict[str,
         return _rows(predictor, cells[:half]) + _rows(predictor, cells[half:])
 
 
-def _text(cell: bytes | None) -> str:
-    if cell is None:
+def _text(cells: _Cells) -> str:
+    parts = [cell.decode() for cell in cells if cell is not None]
+    if not parts:
         raise UserError("The text is null.")
-    if len(text := cell.decode()) > MAX_CHARACTERS:
+    if max(map(len, parts)) > MAX_CHARACTERS:
         raise UserError(f"The text has over {MAX_CHARACTERS:,} characters, which is the limit.")
-    return text
+    return COLUMN_END.join(filter(str.strip, parts))
 
 
 def _row(predictor: Predictor, record: Record) -> dict[str, Any]:

@@ -12,7 +12,7 @@ import logging
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.workflows import editing, exporting, saved
+from educe_jax.workflows import editing, exporting, saved, taught
 from experiments import program
 
 logger = logging.getLogger("experiments.export")
@@ -43,6 +43,7 @@ def main(options: ExportOptions, table: reading.TableOptions) -> None:
     program.require_separate(options.output, options.model_dir, options.input, is_file=False)
     program.tune_process()
     source = editing.editable(saved.load(options.model_dir), "can be exported")
+    _, table = taught.for_file(source, table)
     held_out = exporting.held_out_texts(options.model_dir, _given_texts(options.input, table))
     texts = held_out or [example for topic in source.file.topics for example in topic.examples]
     what = "held-out texts" if held_out else "examples of its topics, which are easy"

@@ -62,14 +62,21 @@ def test_rows_get_the_models_answers_and_bad_ones_an_error(spark, tickets_export
             score(*arguments)
 
 
-def test_any_column_name_and_a_file_url_will_do(spark, tickets_export, tmp_path):
+def test_the_taught_columns_may_have_any_name_and_the_path_be_a_url(
+    spark, tickets_export, tmp_path
+):
     from educe_jax.spark import score
 
-    names, cells = ["user.id", "a `b`", "twice", "twice", "mail.body"], (1, 2, 3, 4, PROBLEMS[0])
-    folder = shutil.copytree(tickets_export, tmp_path / "my model")
-    scored = score(spark.createDataFrame([cells], names), folder.as_uri(), "mail.body")
-    assert scored.columns[:6] == [*names, "prediction"]
-    assert scored.first()[:6] == (*cells, *EduceClassifier.load(folder).predict(PROBLEMS[:1]))
+    folder = tmp_path / "my model"
+    saved.save(
+        planted.with_settings(saved.load(tickets_export), text_column="a.title,text"), folder
+    )
+    names = ["user.id", "a `b`", "twice", "twice", "a.title", "text"]
+    cells = (1, 2, 3, 4, "My parcel is late", "I forgot my password")
+    scored = score(spark.createDataFrame([cells], names), folder.as_uri())
+    assert scored.columns[:7] == [*names, "prediction"]
+    assert (row := scored.first())[:6] == cells
+    assert [reason.excerpt for reason in row.reasons] == list(cells[4:])
 
 
 @pytest.mark.parametrize("has_labels", [True, False])

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import pytest
@@ -87,6 +88,14 @@ def test_no_route_tells_of_the_model_without_the_token(guarded, predictor):
         assert guarded.get(path).status_code == 200
         assert guarded.get(path, headers={"Host": "other.test"}).status_code == 403
     assert guarded.get("/model").json()["model"]["labels"] == list(predictor.labels)
+
+
+@pytest.mark.parametrize("options", [{}, {"show_examples": True}])
+def test_training_clauses_are_served_only_if_the_owner_asks(predictor, options):
+    notes = tuple({"examples": ["A private clause."], "leaning": "a"} for _ in predictor.notes)
+    made = app.create(dataclasses.replace(predictor, concept_notes=notes), app.Limits(), **options)
+    sent = "".join(TestClient(made).get(route.path).text for route in made.routes)
+    assert ("A private clause." in sent) == bool(options)
 
 
 @pytest.mark.parametrize("host", ["10.1.2.3:8000", "[fd00::1]:8000", ""])

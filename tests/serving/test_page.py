@@ -1,12 +1,10 @@
 """The served page in Chromium. Its requests are answered in this process."""
 
 import pytest
-from fastapi.testclient import TestClient
 
 from educe_jax import EduceClassifier
 from educe_jax.prediction import explanations
 from educe_jax.report import scripted
-from educe_jax.serving import app
 
 
 @pytest.fixture(scope="module")
@@ -79,11 +77,3 @@ def test_an_empty_box_gets_a_message_and_an_example_an_answer(tab):
     tab.click(".examples button >> nth=0")
     assert f"The model says {tab.answer()['prediction']}" in tab.inner_text(".answer")
     assert tab.inner_text("#status") == ""
-
-
-def test_training_clauses_are_served_only_if_the_owner_asks(model):
-    clauses = [clause for note in model._fitted.notes for clause in note.get("examples", ())]
-    for options in ({}, {"show_examples": True}):
-        client = TestClient(app.create(model._fitted, app.Limits(), **options))
-        sent = client.get("/").text + str(client.get("/model").json())
-        assert any(clause in sent for clause in clauses) == bool(options)
