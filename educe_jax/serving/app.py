@@ -80,7 +80,7 @@ def create(
     app = fastapi.FastAPI(
         title="educe_jax", openapi_url=None, dependencies=[fastapi.Depends(admit)]
     )
-    app.add_middleware(observed, metrics, model_hash)
+    app.add_middleware(observed, metrics=metrics, model_hash=model_hash)
     app.state.give_up = batcher.close
     markup = scripted.render_served(needs_token=bool(token))
     described = scripted.served_model(predictor, show_examples)
