@@ -1,14 +1,19 @@
 # Each target installs what it needs into .venv first.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest -n 2 --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/installed
 	$(BIN)/python -m experiments.train --flagfile=demo_prototypes.flags --overwrite
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(PYTEST) -m 'not slow'
+
+# Adds Spark, which needs Java, several hosts, and the manual's walkthroughs.
+test-all: .venv/installed-spark
+	$(PYTEST)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -25,3 +30,7 @@ lint: .venv/installed-test
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test]'
 	touch $@ .venv/installed
+
+.venv/installed-spark: .venv/installed-test
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[spark]'
+	touch $@

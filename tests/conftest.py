@@ -1,7 +1,10 @@
 """One CPU device, quick compilation, a private cache, and models trained once for many tests."""
 
+import gc
+import importlib.metadata
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,6 +14,15 @@ from hypothesis import settings
 
 import tests.shapes  # noqa: F401  For the hook below.
 
+_TESTS = Path(__file__).parent
+# What only `make test-all` runs, as prefixes of test ids. Each starts servers or many processes.
+_SLOW = (
+    "tests/test_spark",
+    "tests/training/test_hosts.py",
+    "tests/serving/test_walkthrough.py",
+    "tests/test_manual.py::test_the_tutorial",
+)
+
 # Before JAX starts. Child processes inherit all of it.
 _CACHE = tempfile.TemporaryDirectory(prefix="educe-tests-")
 os.environ["EDUCE_CACHE"] = _CACHE.name
@@ -18,10 +30,20 @@ os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Compiling is most of the suite's time. Entries are named by their program, so none goes stale.
-_COMPILED = Path(__file__).parents[1] / ".pytest_cache" / "compiled"
-os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_COMPILED))
+_KEPT = _TESTS.parent / ".pytest_cache"
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(_KEPT / "compiled"))
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+# The older emitters compile twice as fast. XLA aborts at a flag that its version lacks.
+if importlib.metadata.version("jaxlib").startswith("0.10."):
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+# Where Python is told to keep no bytecode, each process would spend seconds on JAX's source.
+if sys.dont_write_bytecode:
+    sys.dont_write_bytecode = False
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.pycache_prefix = os.environ["PYTHONPYCACHEPREFIX"] = str(_KEPT / "bytecode")
+gc.set_threshold(100_000)  # Tracing makes so many objects that collecting took a tenth of the time.
 
 # Every call in the maths checks its arguments and result against their annotated shapes.
 jaxtyping.install_import_hook(
@@ -30,6 +52,19 @@ jaxtyping.install_import_hook(
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(_SLOW):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def no_checkpoints(monkeypatch):
+    """For a test that resumes nothing. Writing a checkpoint takes longer than a tiny epoch."""
+    monkeypatch.setattr("educe_jax.training.checkpoints.Checkpoints.save", lambda *_: None)
 
 
 @pytest.fixture(scope="session")
