@@ -43,7 +43,7 @@ class _Loader(yaml.BaseLoader):
         super().__init__(text)
         self._text, self._path, self._text_keys = text, path, text_keys
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         """`index` is an item's place in its list, or a value's key."""
         is_value = isinstance(index, yaml.ScalarNode) and index.value in self._text_keys
         if (is_value or isinstance(index, int)) and self.check_event(yaml.ScalarEvent):

@@ -58,7 +58,8 @@ class Review:
         if self.unsaved.path:
             raise UserError("First save or undo the edits that you have made since.")
         path = self._offered(name)
-        model = self._editor.rebuild(owner_files.read_concepts(str(path)))
+        file = owner_files.read_concepts(str(path)).owned_unless(self._found)
+        model = self._editor.rebuild(file)
         self._edits = unsaved.edits_in(path)
         self._models = {0: self._editor.model, len(self._edits): model}
         self.unsaved.take_over(path)

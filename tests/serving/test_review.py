@@ -157,6 +157,16 @@ def test_no_control_drops_typed_text(opened, address, browser):
     assert tab.page.input_value("#new-examples") == "Half done." and not tab.problems
 
 
+def test_other_is_shown_without_examples_and_cannot_be_renamed(opened, address, browser):
+    state = opened.state()
+    other = {"name": "Other", "examples": [], "approved": None, "ignore": False, "concepts": []}
+    state["topics"] = [*(topic for topic in state["topics"] if topic["examples"]), other]
+    opened.state, opened.clauses = lambda: state, lambda *_: {"total": 0, "clauses": []}
+    tab = Tab(browser, f"{address}#topic=Other")
+    assert tab.page.input_value("#name") == "Other" and not tab.page.is_editable("#name")
+    assert not (tab.page.is_visible("#merge") or tab.page.is_visible("#revert") or tab.problems)
+
+
 def test_a_stale_tab_is_refused_and_refreshed_and_keeps_its_text(opened, address, browser):
     tab, (first, second, *_) = Tab(browser, address), names_of(opened)
     tab.type_example("From this tab.")
