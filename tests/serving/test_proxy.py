@@ -56,7 +56,7 @@ def upstream(run, planted_run, monkeypatch):
     run(
         "serve", f"--model_dir={planted_run}/model", "--port=0", "--allowed_hosts=http://LocalHost/"
     )
-    server = uvicorn.Server(uvicorn.Config(apps[0], log_level="warning"))
+    server = uvicorn.Server(uvicorn.Config(apps[0], log_config=None))
     with http.bound("127.0.0.1", 0) as listener:
         listener.listen()
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
