@@ -16,7 +16,7 @@ from educe_jax.features.batches import training_batches
 from educe_jax.files import storage
 from educe_jax.models.interface import Schedule
 from educe_jax.models.kinds import build_model
-from educe_jax.workflows import saved
+from educe_jax.workflows import saved, taught
 from experiments import program
 
 _SAMPLES = (1, 4, 16)
@@ -46,7 +46,7 @@ class VarianceOptions(Options):
 def main(options: VarianceOptions, data: sources.DataOptions) -> None:
     program.require_separate(options.output, options.model_dir, data.train_file)
     program.tune_process()
-    predictor = saved.load(options.model_dir)
+    predictor, data = taught.for_file(saved.load(options.model_dir), data)
     settings = predictor.settings
     if settings.model not in _VARIANTS or settings.selection_rate == 1:
         raise UserError("Only --model=educe and --model=rationale have a score-function gradient.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Bool
+from scipy import special
 
 from educe_jax.data import splits
 from educe_jax.data.copies import Groups
@@ -54,9 +55,14 @@ def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logi
 
 
 def _independent_rows(is_right: Bool[np.ndarray, " examples"], group: Groups) -> float:
-    """How many unrelated rows would tell as much: their number over the design effect."""
+    """How many unrelated rows would tell as much: their number over the design effect.
+
+    Few groups show that effect poorly, which Student's t allows for, as Korn and Graubard have it.
+    """
     residuals, groups = is_right - is_right.mean(), int(group.max()) + 1
     between = (np.bincount(group, residuals) ** 2).sum()
-    if not between:
+    if not between or groups in (1, len(group)):
         return groups
-    return float(np.clip(len(group) * (residuals**2).sum() / between, groups, len(group)))
+    caution = (groups - 1) / groups * (_Z / special.stdtrit(groups - 1, 0.975)) ** 2
+    rows = caution * len(group) * (residuals**2).sum() / between
+    return float(np.clip(rows, groups, len(group)))
