@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import filelock
 import jaxtyping
 import pytest
 from hypothesis import settings
@@ -22,10 +23,19 @@ _SLOW = (
     "tests/serving/test_walkthrough.py",
     "tests/test_manual.py::test_the_tutorial",
 )
+_ASKING_THE_REAL_ENCODER = (
+    "tests/prototypes/test_editing.py",
+    "tests/prototypes/test_end_to_end.py",
+    "tests/prototypes/test_exported.py",
+    "tests/serving/test_page.py",
+    "tests/serving/test_review.py",
+)
 
 # Before JAX starts. Child processes inherit all of it.
-_CACHE = tempfile.TemporaryDirectory(prefix="educe-tests-")
-os.environ["EDUCE_CACHE"] = _CACHE.name
+if "PYTEST_XDIST_WORKER" not in os.environ:  # The workers share one cache.
+    _CACHE = tempfile.TemporaryDirectory(prefix="educe-tests-")
+    os.environ["EDUCE_CACHE"] = _CACHE.name
+_SHARED = Path(os.environ["EDUCE_CACHE"])
 os.environ["JAX_NUM_CPU_DEVICES"] = "1"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
@@ -113,10 +123,26 @@ def tickets_run(tmp_path_factory):
     from educe_jax.workflows import runs
     from tests import programs
 
-    workdir = tmp_path_factory.mktemp("tickets")
-    flags = "--flagfile=demo_prototypes.flags", f"--workdir={workdir}"
-    runs.train(*programs.parse("train", *flags)[:3])
-    return workdir
+    workdir = _SHARED / "tickets"
+    with filelock.FileLock(_SHARED / "tickets.lock"):  # The first worker trains it for all.
+        if not (workdir / "metrics.json").exists():
+            flags = "--flagfile=demo_prototypes.flags", f"--workdir={workdir}"
+            runs.train(*programs.parse("train", *flags)[:3])
+        return shutil.copytree(workdir, tmp_path_factory.mktemp("tickets"), dirs_exist_ok=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_encoder(request):
+    """Spares the modules that question the tickets' model most of the real encoder's work."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.nodeid in _ASKING_THE_REAL_ENCODER:
+            from tests import quick_encoder
+
+            quick_encoder.remember_batches(patch)
+            if request.node.nodeid == "tests/prototypes/test_end_to_end.py":
+                request.getfixturevalue("tickets_run")  # Before its rounding could change.
+                quick_encoder.shrink_batches(patch)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -93,6 +93,7 @@ def test_regression_is_in_the_users_units(planted_files):
     assert "probabilities" not in explanation
 
 
+@pytest.mark.usefixtures("no_checkpoints")
 def test_a_rationale_model_shows_exactly_the_words_that_it_read(planted_files, tmp_path):
     changes = {"model": "rationale", "share_encoder": True, "selection_rate": 0.2, "span_length": 1}
     assessment = planted.train(planted_files, tmp_path, report=True, **changes)

@@ -30,25 +30,39 @@ def one_of_each_kind():
     for name in spec.shipped():
         for run in (run for row in spec.load(name).rows for run in plan.runs(row)):
             if run.settings.model != "svm":
-                found.setdefault(" ".join(filter(None, kind(run.settings))), run.settings)
+                found.setdefault(tuple(filter(None, kind(run.settings))), run.settings)
     return found
+
+
+def cases(kinds):
+    """`make test` trains a few kinds that between them make every choice, and `test-all` all."""
+    unmade, few = set().union(*kinds), []
+    while unmade:
+        few.append(max(kinds, key=lambda choices: len(unmade.intersection(choices))))
+        unmade -= set(few[-1])
+    return [
+        pytest.param(
+            choices, id=" ".join(choices), marks=[] if choices in few else pytest.mark.slow
+        )
+        for choices in kinds
+    ]
 
 
 KINDS = one_of_each_kind()
 
 
-@pytest.mark.parametrize("name", KINDS)
-def test_it_learns_ratings_better_than_their_mean(name, planted_files, tmp_path):
+@pytest.mark.parametrize("choices", cases(KINDS))
+def test_it_learns_ratings_better_than_their_mean(choices, planted_files, tmp_path):
     texts, labels = planted.corpus(48)
     ratings = np.where(np.array(labels) == "bird", 0.9, 0.1)[:, None]
     examples = Examples(texts, ratings)
     vectors = planted_files / "vectors.txt"
-    if KINDS[name].encoder == "context" or KINDS[name].model == "prototypes":
+    if KINDS[choices].encoder == "context" or KINDS[choices].model == "prototypes":
         vectors = tiny_encoder.write(tmp_path, texts, layers=2)
     # Beer's window of scores is as long as one of these texts.
     small = {"vectors": str(vectors), "hidden_size": 4, "batch_size": 4, "score_window": 1}
     quick = {"epochs": 30, "learning_rate": 0.02, "head_learning_rate": 0.05, "vector_scale": 1}
-    settings = dataclasses.replace(KINDS[name], **small, **quick, patience=0)
+    settings = dataclasses.replace(KINDS[choices], **small, **quick, patience=0)
     prepared = preparing.prepare(Corpus("ratings", ("rating",), examples, examples), settings)
     predictor, _ = fitting.fit(prepared, loop.Hooks())
     predicted = predictor.predictions(predictor.decide(predictor.reader.encode(texts)).logits)

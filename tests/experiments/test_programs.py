@@ -12,6 +12,8 @@ from educe_jax.workflows import saved
 from experiments import as_questions, program
 from tests import photo_fixtures, planted
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
+
 
 def read(path):
     return json.loads(path.read_text("utf-8"))

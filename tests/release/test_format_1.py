@@ -47,6 +47,7 @@ def test_a_run_stopped_in_mid_epoch_ends_as_it_would_have(name, inputs, run, tmp
         np.testing.assert_allclose(resumed[part], weights, atol=0.01, err_msg=part)
 
 
+@pytest.mark.usefixtures("no_checkpoints")
 @pytest.mark.parametrize("name", RETRAINABLE)
 def test_the_same_words_and_split_train_as_they_did(name, inputs, run, tmp_path, monkeypatch):
     """So a figure measured with that release holds wherever the data is read as it was then."""

@@ -10,6 +10,8 @@ from educe_jax.data.sources import DataOptions
 from educe_jax.workflows import runs
 from tests import planted
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
+
 
 def write_reviews(folder):
     """In Beer's format. Fruit is rated well, and a topic's words are the gold rationale."""

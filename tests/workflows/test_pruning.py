@@ -8,6 +8,8 @@ from educe_jax.workflows import saved
 from educe_jax.workflows.concept_steps import needed_concepts
 from tests import planted
 
+pytestmark = pytest.mark.usefixtures("no_checkpoints")
+
 
 @pytest.mark.parametrize(("seeded", "expected"), [(0, [1, 3]), (1, [0, 1, 3])])
 def test_a_concept_stays_if_its_weight_helps_or_it_was_seeded(seeded, expected):

@@ -1,6 +1,7 @@
 """Whole runs in this process."""
 
 import errno
+import functools
 import itertools
 import json
 import shutil
@@ -13,9 +14,18 @@ from etils import epath
 from educe_jax.errors import UserError
 from educe_jax.files import storage
 from educe_jax.prediction import explanations
-from educe_jax.training import checkpoints, leases, loop
+from educe_jax.training import checkpoints, leases, loop, step
 from educe_jax.workflows import saved
 from tests import planted
+
+
+@pytest.fixture(scope="module", autouse=True)
+def trace_each_model_once():
+    """Most runs here train the same model, and JAX keeps a trace for as long as its function."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("make_optimizer", "make_train_steps"):
+            patch.setattr(step, name, functools.cache(getattr(step, name)))
+        yield
 
 
 def stop_after(calls):

@@ -25,7 +25,7 @@ def test_one_shift_gives_the_rate_over_all_devices(devices):
     np.testing.assert_allclose(found.reshape(6, 5)[mask], logits[mask] + shift, atol=0.01)
 
 
-def test_a_text_with_nothing_to_say_selects_less(planted_files, tmp_path):
+def test_a_text_with_nothing_to_say_selects_less(no_checkpoints, planted_files, tmp_path):
     rng = np.random.default_rng(0)
     silent = [" ".join(rng.choice(planted.FILLER, 10)) for _ in range(130)]
     rows = [*zip(*planted.corpus(300), strict=True), *((text, "none") for text in silent[30:])]
