@@ -161,7 +161,7 @@ def test_columns_of_any_kind_give_the_same_texts_and_classes():
     assert (
         in_memory.as_texts(pd.DataFrame(table))
         == in_memory.as_texts(pl.DataFrame(table))
-        == ["a b", "c"]
+        == ["a\u2029b", "c"]
     )
     assert in_memory.as_texts(pd.Series(["a", None], dtype="string")) == ["a", ""]
     assert in_memory.find_classes(["b", "B ", "b", None, "a"]) == ("classes", ["a", "b"])
