@@ -27,7 +27,6 @@ from educe_jax.workflows import deployment, saved
 if TYPE_CHECKING:
     from educe_jax.data import own, splits
     from educe_jax.evaluation import assessment, health, swaps
-    from educe_jax.prototypes import concept_file
     from educe_jax.training import loop
     from educe_jax.workflows import corrections, editing, fitting, owner_files, preparing
 else:
@@ -43,7 +42,7 @@ else:
 
     own, splits = _OnDemand("data.own"), _OnDemand("data.splits")
     assessment, health = _OnDemand("evaluation.assessment"), _OnDemand("evaluation.health")
-    swaps, concept_file = _OnDemand("evaluation.swaps"), _OnDemand("prototypes.concept_file")
+    swaps = _OnDemand("evaluation.swaps")
     loop, corrections = _OnDemand("training.loop"), _OnDemand("workflows.corrections")
     editing, fitting = _OnDemand("workflows.editing"), _OnDemand("workflows.fitting")
     owner_files, preparing = _OnDemand("workflows.owner_files"), _OnDemand("workflows.preparing")
@@ -127,7 +126,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         >>> [concept["name"] for concept in record["concepts"] if concept["present"]]
         ['Late parcel']
         """
-        inputs = in_memory.as_texts(texts)
+        inputs = self._texts(texts)
         # A copy of the predictor, so that no two calls share a dict that their caller may change.
         records = explanations.explain(self._fitted.compiled_copy(), inputs, force)
         return _Explanations(map(Explanation, inputs, records))
@@ -158,23 +157,28 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     def drop_concepts(
         self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None
     ) -> Self:
-        """A copy without these concepts. EDUCE's output layer is fitted anew to the examples.
+        """A copy without these concepts, fitted anew to the examples.
+
+        EDUCE needs them. A prototype model takes them as `merge_concepts` does.
 
         >>> model = model.drop_concepts([7, "bylines"], texts, labels)
         """
         return self._corrected(corrections.regroup(self._fitted, concepts), texts, labels)
 
-    def merge_concepts(self, concepts: Sequence[Concept]) -> Self:
+    def merge_concepts(
+        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None
+    ) -> Self:
         """A copy in which these prototype concepts are one, under the name of the first.
 
-        Their weights are averaged. To fit them anew, merge them in a file for `with_concepts`.
+        With the rows that `fit` had, it is fitted anew. Without them, their weights are averaged,
+        and with a target accuracy every text needs review until you `recalibrate`.
 
-        >>> model = model.merge_concepts(["late parcels", 5])
+        >>> model = model.merge_concepts(["late parcels", 5], texts, labels)
         """
-        return self._wrapping(corrections.regroup(self._fitted, [], [concepts]))
+        return self._corrected(corrections.regroup(self._fitted, [], [concepts]), texts, labels)
 
     def ignoring_words(self, words: Sequence[str], texts: Any = None, labels: Any = None) -> Self:
-        """A copy that never sees these words. EDUCE's output layer is fitted anew to the examples.
+        """A copy that never sees these words. It takes examples as `drop_concepts` does.
 
         >>> model = model.ignoring_words(["Reuters", "AP"])
         """
@@ -195,15 +199,24 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         labels: Any,
         *,
         validation: tuple[Any, Any] | None = None,
+        groups: Any = None,
     ) -> Self:
         """A copy with the topics and corrections of this file. Give it the rows that `fit` had.
 
         >>> model = model.with_concepts("concepts.yaml", texts, labels)
         """
-        model, file = editing.editable(self._fitted), concept_file.read(os.fspath(path))
+        model, file = editing.editable(self._fitted), owner_files.read_concepts(os.fspath(path))
         held = self._examples(*validation) if validation else None
-        built = editing.Editor(model, *_split(self._examples(texts, labels), held)).rebuild(file)
-        editing.compared(file, built, model.file)
+        if not (rows := _as_fitted(model, self._examples(texts, labels, groups), held)):
+            raise UserError(
+                "These are not the rows that the model was fitted to. Give the same texts, labels "
+                "and validation rows in the same order, or fit anew with concept_file=PATH."
+            )
+        if words := owner_files.further_words(file, model.settings):
+            model = editing.editable(corrections.ignore(model, words))
+        editor = editing.Editor(model, *rows)
+        built = editor.refit(file) if words else editor.rebuild(file)
+        editing.checked(built, model.file)
         return self._wrapping(built)
 
     def swap_terms(self, texts: Any, groups: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
@@ -211,7 +224,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
         >>> model.swap_terms(texts, [["he", "she"], ["London", "Lagos"]])[0]["changed_share"]
         """
-        return swaps.check(self._fitted, in_memory.as_texts(texts), groups)
+        return swaps.check(self._fitted, self._texts(texts), groups)
 
     def save(self, path: storage.Location) -> None:
         """Writes a folder that opens offline. It replaces an earlier model, but nothing else.
@@ -256,9 +269,13 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         return self._predictor
 
     def _train(
-        self, task: str, labels: Sequence[Any], train: Examples, validation: Examples | None
+        self,
+        settings: Settings,
+        task: str,
+        labels: Sequence[Any],
+        train: Examples,
+        validation: Examples | None,
     ) -> Predictor:
-        settings = Settings(**{f.name: getattr(self, f.name) for f in dataclasses.fields(Settings)})
         is_held_out = validation is None
         train, validation = _split(train, validation)
         corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
@@ -267,13 +284,17 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         health.warn(
             assessment.Assessment(predictor.for_validation, validation, prepared.validation)
         )
-        editing.after_training(predictor, prepared.given)
+        editing.after_training(predictor, prepared)
         predictor.reader.end_training()
         return predictor
 
     def _corrected(self, predictor: Predictor, texts: Any, labels: Any) -> Self:
+        if texts is not None and predictor.kind.is_local and editing.is_editable(predictor):
+            model = editing.editable(predictor)
+            if rows := _as_fitted(model, self._examples(texts, labels), None):
+                return self._wrapping(editing.Editor(model, *rows).refit(model.exported()))
         if predictor.kind.is_local or not predictor.has_concepts:
-            return self._wrapping(predictor)
+            return self._wrapping(deployment.without_thresholds(predictor))
         if texts is None:
             raise UserError("EDUCE's output layer must be fitted anew. Give texts and labels.")
         return self._wrapping(corrections.refit(predictor, self._examples(texts, labels), None))
@@ -283,16 +304,28 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         changed._predictor = predictor
         return changed
 
+    def _texts(self, texts: Any) -> list[str]:
+        return in_memory.as_texts(texts, self._fitted.settings.text_column)
+
+    def _settings(self, texts: Any) -> Settings:
+        """For `fit`. The model remembers the columns of a table."""
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)}
+        given["text_column"] = given["text_column"] or in_memory.text_column_of(texts)
+        return Settings(**given)
+
     def _encode(self, texts: Any) -> Encoded:
-        return self._fitted.reader.encode(in_memory.as_texts(texts))
+        return self._fitted.reader.encode(self._texts(texts))
 
     def _logits(self, texts: Any) -> Logits:
         return self._fitted.decide(self._encode(texts)).logits
 
-    def _examples(self, texts: Any, labels: Any) -> Examples:
+    def _examples(self, texts: Any, labels: Any, groups: Any = None) -> Examples:
+        texts = self._texts(texts)
         if self._fitted.task.has_labels:
-            return in_memory.usable(*in_memory.labelled(texts, labels, self._fitted.labels))
-        return _measurements(texts, labels, self._fitted.labels)
+            return in_memory.usable(
+                *in_memory.labelled(texts, labels, self._fitted.labels), None, groups
+            )
+        return _measurements(texts, labels, self._fitted.labels, groups)
 
 
 class EduceClassifier(ClassifierMixin, _Estimator):
@@ -310,15 +343,23 @@ class EduceClassifier(ClassifierMixin, _Estimator):
         *,
         validation: tuple[Any, Any] | None = None,
         sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Trains the model. Without `validation=(texts, labels)`, it holds out some rows.
 
+        Rows with the same value in `groups`, such as a customer, stay on one side of every split.
         Lists of labels, or a matrix of zeros and ones, make the task multi-label.
         """
         task, classes = in_memory.find_classes(labels)
-        train = in_memory.usable(*in_memory.labelled(texts, labels, classes), sample_weight)
-        held = in_memory.usable(*in_memory.labelled(*validation, classes)) if validation else None
-        predictor = self._train(task, classes, train, held)
+        settings = self._settings(texts)
+
+        def labelled(texts: Any, labels: Any) -> tuple[Examples, np.ndarray]:
+            texts = in_memory.as_texts(texts, settings.text_column)
+            return in_memory.labelled(texts, labels, classes)
+
+        train = in_memory.usable(*labelled(texts, labels), sample_weight, groups)
+        held = in_memory.usable(*labelled(*validation)) if validation else None
+        predictor = self._train(settings, task, classes, train, held)
         self._predictor = dataclasses.replace(predictor, label_values=tuple(classes))
         return self
 
@@ -373,12 +414,18 @@ class EduceRegressor(RegressorMixin, _Estimator):
         *,
         validation: tuple[Any, Any] | None = None,
         sample_weight: Any = None,
+        groups: Any = None,
     ) -> Self:
-        """Trains the model. Without `validation=(texts, values)`, it holds out some rows."""
-        train = in_memory.usable(*in_memory.measured(texts, values), sample_weight)
+        """Trains the model. It takes `validation` and `groups` as the classifier does."""
+        settings = self._settings(texts)
+        texts = in_memory.as_texts(texts, settings.text_column)
+        train = in_memory.usable(*in_memory.measured(texts, values), sample_weight, groups)
         columns = in_memory.column_names(values, train.targets.shape[1])
-        held = _measurements(*validation, columns) if validation else None
-        self._predictor = self._train("regression", columns, train, held)
+        held = None
+        if validation:
+            held_texts = in_memory.as_texts(validation[0], settings.text_column)
+            held = _measurements(held_texts, validation[1], columns)
+        self._predictor = self._train(settings, "regression", columns, train, held)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -391,14 +438,29 @@ class EduceRegressor(RegressorMixin, _Estimator):
         return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _split(train: Examples, validation: Examples | None) -> tuple[Examples, Examples]:
+def _split(
+    train: Examples, validation: Examples | None, tests_rare: bool = True
+) -> tuple[Examples, Examples]:
     if validation is None:
-        return splits.hold_out(train, own.validation_size(len(train)))
+        return splits.hold_out(train, own.validation_size(len(train)), 0, tests_rare)
     return train, validation
 
 
-def _measurements(texts: Any, values: Any, columns: Sequence[str]) -> Examples:
-    examples = in_memory.usable(*in_memory.measured(texts, in_memory.in_order(values, columns)))
+def _as_fitted(
+    model: Predictor, rows: Examples, validation: Examples | None
+) -> tuple[Examples, Examples] | None:
+    """The training and validation rows that the model had, unless these are others."""
+    for tests_rare in (True, False):  # Release 0.3 held out no rare label.
+        found = _split(rows, validation, tests_rare)
+        if editing.is_trained_on(editing.editable(model), found[0]):
+            return found
+    return None
+
+
+def _measurements(texts: Any, values: Any, columns: Sequence[str], groups: Any = None) -> Examples:
+    examples = in_memory.usable(
+        *in_memory.measured(texts, in_memory.in_order(values, columns)), None, groups
+    )
     if (found := examples.targets.shape[1]) != len(columns):
         raise UserError(f"Each row needs {len(columns)} values, but has {found}.")
     return examples

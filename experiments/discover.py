@@ -8,6 +8,7 @@ Edit it, and give it to experiments.train as --concept_file once you have labels
 import dataclasses
 import itertools
 
+from educe_jax.config.definitions import distinct
 from educe_jax.config.options import Options, option
 from educe_jax.config.settings import MAX_CONCEPTS, Settings
 from educe_jax.data.tables import reading
@@ -27,6 +28,7 @@ class DiscoverOptions(Options):
         None, "The most topics. Unset: chosen from the data.", low=1, high=MAX_CONCEPTS // 2
     )
     vectors: str | None = option(None, "The sentence encoder. Unset: as in training.")
+    ignore_words: str = option("", "Words that are never seen, separated by commas.")
     seed: int = option(0, "Seed of the clustering.", low=0, high=2**31 - 1)
 
 
@@ -40,17 +42,22 @@ def main(options: DiscoverOptions, table: reading.TableOptions) -> None:
     texts = [text for text, _ in reading.read_texts(options.input, table) if text.strip()]
     if not texts:
         raise UserError(f"{options.input} holds no texts.")
-    most = options.topics and 2 * options.topics  # Each will have two sides.
     settings = Settings(
-        model="prototypes", concepts=most, vectors=options.vectors, seed=options.seed
+        model="prototypes",
+        vectors=options.vectors,
+        seed=options.seed,
+        ignore_words=options.ignore_words,
+        quoted_replies=table.quoted_replies,
     )
-    file, counts = unlabelled.discover(texts, settings)
+    file, counts = unlabelled.discover(texts, settings, options.topics)
+    file = file._replace(ignore_words=distinct(options.ignore_words.split(",")))
     comments = {name: f"in {count:,} of {len(texts):,} texts" for name, count in counts.items()}
     with storage.atomic_file(options.output) as output:
         output.write(concept_file.write(file, comments))
     for topic in itertools.islice(file.topics, 40):
-        print(printable(f"{counts[topic.name]:>7,}  {topic.name}: “{topic.examples[0][:70]}”"))
-    print(f"\n{len(file.topics)} topics are in {options.output}.")
+        example = "".join(f": “{text[:70]}”" for text in topic.examples[:1])
+        print(printable(f"{counts[topic.name]:>7,}  {topic.name}{example}"))
+    print(f"\n{len(file.topics) - 1} topics and Other are in {options.output}.")
 
 
 if __name__ == "__main__":

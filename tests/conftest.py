@@ -11,19 +11,22 @@ from pathlib import Path
 import filelock
 import jaxtyping
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import tests.shapes  # noqa: F401  For the hook below.
 
 _TESTS = Path(__file__).parent
-# What only `make test-all` runs, as prefixes of test ids. Each starts servers or many processes.
+# What only `make test-all` runs, as prefixes of test ids. Each starts servers or many processes,
+# or reads half a million rows.
 _SLOW = (
     "tests/test_spark",
+    "tests/data/published/test_topics.py::test_split_sizes[educe_jax.data.published.dbpedia",
     "tests/training/test_hosts.py",
     "tests/serving/test_walkthrough.py",
     "tests/test_manual.py::test_the_tutorial",
 )
 _ASKING_THE_REAL_ENCODER = (
+    "tests/prototypes/test_scales.py",
     "tests/prototypes/test_editing.py",
     "tests/prototypes/test_end_to_end.py",
     "tests/prototypes/test_exported.py",
@@ -60,7 +63,11 @@ jaxtyping.install_import_hook(
     ["educe_jax.models", "educe_jax.prototypes.maths"], "tests.shapes.checked"
 )
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50)
+# Shrinking a failure would run the encoder for many minutes.
+_PHASES = Phase.explicit, Phase.generate
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, phases=_PHASES
+)
 settings.load_profile("seeded")
 
 

@@ -39,11 +39,10 @@ class Entry(NamedTuple):
 
 class Topic(NamedTuple):
     """Attributes:
-    name: Empty until a discovered topic is named.
     approved: False only for a topic that is as training found it. None for one that the owner
         wrote or changed, and has not approved.
     ignore: Its clauses are never a reason.
-    concepts: Those that it is known to have. The training clauses may add others.
+    concepts: Those that it is known to have. Its examples may add others.
     """
 
     name: str
@@ -68,7 +67,10 @@ class Definitions(NamedTuple):
     topics: tuple[Topic, ...] = ()
     corrections: tuple[Correction, ...] = ()
     discover: bool = True  # Whether training adds topics of its own.
-    ignore_words: tuple[str, ...] = ()  # As read from a file. A model has them in its settings.
+    ignore_words: tuple[str, ...] = ()  # A model has these, and the last two, in its settings.
+    formulas: tuple[str, ...] | None = None  # None leaves them as they are, or to training.
+    text_column: str | None = None
+    quoted_replies: str | None = None
 
     def with_other(self) -> "Definitions":
         """With Other as the last topic, unless it is listed already."""

@@ -8,8 +8,8 @@ from educe_jax.errors import UserError
 MAX_CONCEPTS = 512
 MAX_WORDS = 16_384
 PROTOTYPE_ABLATIONS = (
-    *("no_clauses", "no_words", "no_order", "no_folds"),
-    *("no_view", "no_merging", "no_floors", "no_strength"),
+    *("no_clauses", "no_passages", "no_words", "no_order", "no_folds", "no_refit"),
+    *("no_view", "no_merging", "no_background", "no_floors", "no_strength"),
 )
 # The settings of the shared loop and what follows it, which apply to every kind of model.
 TRAINING_SETTINGS = (
@@ -75,7 +75,7 @@ class Settings(Options):
     # EDUCE
     concepts: int | None = option(
         None,
-        "Number of concepts; for prototypes, the most. Unset: chosen from the data.",
+        "Number of concepts; for prototypes, the most named ones. Unset: chosen from the data.",
         low=1,
         high=MAX_CONCEPTS,
     )
@@ -121,10 +121,10 @@ class Settings(Options):
         None, "A concepts.yaml, whose topics and corrections the model starts from."
     )
     topic_weight: float = option(
-        1.0, "Scales the share of clauses that count as too far from every topic.", low=0
+        1.0, "Scales how near an excerpt must be to a topic, or else it goes to Other.", low=0
     )
     min_effect: float = option(
-        0.12, "Drops a concept whose effect is under this share of a strong one's.", low=0, high=1
+        0.12, "An excerpt under this share of the typical strength is no reason.", low=0, high=1
     )
     tune_layers: int = option(
         0, "How many of the sentence encoder's top layers to train for the leanings.", low=0

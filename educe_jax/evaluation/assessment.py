@@ -96,7 +96,12 @@ class Assessment:
         coherences = [
             c["coherence"] for c in described if c["live"] and c.get("coherence") is not None
         ]
+        named = {}
+        if (reasons := self.decision.reasons) and (reasons.concept >= 0).any():
+            is_unnamed = self.predictor.are_unnamed[reasons.concept[reasons.concept >= 0]]
+            named["named_share"] = float(1 - is_unnamed.mean())
         return {
+            **named,
             **concepts.usage(found.present, self.label_targets),
             "concept_accuracy": concepts.a_posteriori_accuracy(
                 self.predictor.reader.pretrained(self.encoded), found

@@ -115,11 +115,13 @@ class Breakdown:
 
     @functools.cached_property
     def ranked_concepts(self) -> list[int]:
-        """By importance: how often a concept occurs, times its largest effect."""
+        """By importance: how often a concept occurs, times its largest effect. Other is last."""
         if (found := self.assessment.decision.concepts) is None:
             return []
         size = np.abs(self.effects / self._spread).max(1)
-        return np.argsort(-found.present.mean(0) * size, kind="stable").tolist()
+        return np.lexsort(
+            [-found.present.mean(0) * size, self.assessment.predictor.are_unnamed]
+        ).tolist()
 
     def main_effects(self, concept: int, most: int) -> list[tuple[int, float]]:
         """The labels that a concept moves most. Of two classes, only the one that it favours."""

@@ -1,11 +1,12 @@
 """Signs that a trained model is of little use, each with what to try."""
 
 import logging
+import shlex
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from educe_jax.evaluation import concepts
+from educe_jax.evaluation import concepts, proper_names
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.models import kinds
 
@@ -22,7 +23,7 @@ def warn(assessment: Assessment) -> list[str]:
     """Logs and returns a warning for each sign, given held-out examples."""
     settings = assessment.predictor.settings
     ignored = kinds.ignored_settings(settings)
-    checks = _of_answers, _of_concepts, _of_shortcuts, _of_rationales
+    checks = _of_answers, _of_concepts, _of_shortcuts, _of_names, _of_rationales
     found = [finding for check in checks for finding in check(assessment)]
     warnings = []
     for finding, remedies in found:
@@ -77,6 +78,17 @@ def _of_shortcuts(assessment: Assessment) -> Iterator[Finding]:
             name = predictor.concept_names[concept]
             finding = f"Concept {concept}, “{name}”, looks like a shortcut: {sign}."
             yield f"{finding} If so, remove it with experiments.correct --drop={concept}.", {}
+
+
+def _of_names(assessment: Assessment) -> Iterator[Finding]:
+    if found := proper_names.deciding(assessment):
+        listed = ", ".join(f"“{name}” ({share:.0%})" for name, share in found)
+        words = shlex.quote(",".join(name for name, _ in found))
+        yield (
+            f"Names decide answers. Of the texts that hold one, this share get another answer "
+            f"without it: {listed}. If that is no fair reason, train with --ignore_words={words}.",
+            {},
+        )
 
 
 def _of_rationales(assessment: Assessment) -> Iterator[Finding]:

@@ -25,5 +25,5 @@ class Config:
         return {}
 
     def idle(self) -> set[str]:
-        """The fields that have no effect, given the others."""
+        """The settings that have no effect, given these."""
         return set()

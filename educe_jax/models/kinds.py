@@ -118,9 +118,9 @@ def ignored_settings(settings: Settings) -> list[str]:
     """The settings that have no effect on this model, whatever their values."""
     kind = kind_of(settings)
     used = {"model", "seed", "text_column", "quoted_replies", *kind.config.names()}
-    used -= kind.config.of(settings).idle()
     if kind.leaves_model:
         used |= {*units_of(settings).value, *TRAINING_SETTINGS}
+    used -= kind.config.of(settings).idle()
     return [field.name for field in dataclasses.fields(settings) if field.name not in used]
 
 

@@ -1,13 +1,16 @@
 """The prototype model's settings and constants. `educe_jax.prototypes` has the model itself."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-
-from educe_jax.config.defaults import Shape
-from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
+from educe_jax.config.settings import PROTOTYPE_ABLATIONS
 from educe_jax.models.configs import Config
+
+_OF_BATCHES = {"epochs", "batch_size", "learning_rate", "steps_per_dispatch"}
+_OF_TUNING = {
+    *("tune_epochs", "tune_learning_rate", "patience", "head_learning_rate", "cosine_decay"),
+    *("weight_decay", "clip_norm"),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,42 +32,49 @@ class PrototypeConfig(Config):
     tuned_pieces: ClassVar[int] = 256  # It learns from so many at the start of a text.
     anchor: ClassVar[float] = 0.1  # The weight of the penalty for leaving the frozen vector.
     unseen_texts: ClassVar[int] = 1_000  # About so many are kept from it, or a fifth if fewer.
-    leaning_weight: ClassVar[float] = 0.2  # Of the tuned leaning, in the choice of a topic.
     # Leanings
     folds: ClassVar[int] = 5
-    ridge_of_labels: ClassVar[float] = 2.0  # 1 / C of an SVM.
-    ridge_of_scales: ClassVar[float] = 3.0  # Tone is noisier than subject.
-    # A clause is no reason if it is among the weakest, or the farthest from any topic,
-    weak_share: ClassVar[float] = 0.3
-    far_share: ClassVar[float] = 0.1  # At a topic weight of 1.
-    silent_texts: ClassVar[float] = 0.005  # unless that leaves more texts than these with none.
+    ridge_of_labels: ClassVar[float] = 1.5  # 1 / C of an SVM.
+    ridge_of_scales: ClassVar[float] = 4.0  # Tone is noisier than subject.
+    rarity_power: ClassVar[float] = (
+        0.5  # Of several labels, one that applies weighs rarity to this.
+    )
+    rival_weight: ClassVar[float] = 0.5  # See `parameters.Topics`, also for the next.
+    leaning_weight: ClassVar[float] = 100.0  # So large that the leaning alone chooses the side.
+    # Discovery
+    sampled_excerpts: ClassVar[int] = 20_000
+    fewest_texts: ClassVar[int] = 3  # Must use a word of a name, and more in a large sample.
+    most_nouns: ClassVar[int] = 400
+    least_coherence: ClassVar[float] = 0.1  # The mean cosine among the excerpts of a noun.
+    coherence_of_subjects: ClassVar[float] = 0.04
+    least_information: ClassVar[float] = 0.25  # In nats, that a noun must give about a subject.
+    word_weight: ClassVar[float] = 0.8  # Of a noun's own vector, beside its neighbours'.
+    link_cosine: ClassVar[float] = 0.32  # Nouns as alike as this, on average, are one topic.
+    link_cosine_of_subjects: ClassVar[float] = 0.42
+    verdict_cosine: ClassVar[float] = 0.42  # With a stock verdict.
+    least_share: ClassVar[float] = 0.01  # Of the excerpts must belong to a topic.
+    # The share of those that must hold its name. Long ones hold more words by chance.
+    purity_by_words: ClassVar[tuple[tuple[float, float], ...]] = (10, 50), (0.27, 0.55)
+    least_side_share: ClassVar[float] = 0.15
+    examples: ClassVar[int] = 12
+    shrinkage: ClassVar[float] = 6.0  # Of the covariance within topics, towards the identity.
     # Topics
-    clustered_clauses: ClassVar[int] = 40_000
-    examples: ClassVar[int] = 7  # For each concept.
-    twin_cosine: ClassVar[float] = 0.6  # Topics as alike as this are one.
-    twin_cosine_of_a_label: ClassVar[float] = 0.7  # Higher, since its topics share its subject.
-    given_cosine: ClassVar[float] = 0.45  # Lower, since a few written examples are a rough guide.
-    least_side_share: ClassVar[float] = 0.15  # Of a topic's clauses, for a label to get a concept.
+    named_cosine: ClassVar[float] = 0.24  # `Space.floor` lies between this
+    lowest_cosine: ClassVar[float] = 0.17  # and this.
+    covered_cosine: ClassVar[float] = 0.35  # A cluster as near as this to a topic gives way to it.
     overlap_cosine: ClassVar[float] = 0.7  # An owner's topics as alike as this get a warning.
     # Corrections
-    paraphrase_cosine: ClassVar[float] = 0.85  # A clause as near as this to one is corrected too.
-    correction_weight: ClassVar[float] = 0.5  # Of an example's.
-    # The view
-    shrinkage: ClassVar[float] = 1.0  # Of the covariance within topics, towards the identity.
-    temperature: ClassVar[float] = 0.04
-    view_dropout: ClassVar[float] = 0.3
-    # The output: the precisions of the priors on a concept's log gain and on its spill.
+    paraphrase_cosine: ClassVar[float] = 0.85  # An excerpt as near as this to one is corrected too.
+    correction_weight: ClassVar[float] = 0.5  # Of an example's, for the topic.
+    lesson_weight: ClassVar[float] = 8.0  # Of a training text's, for the leaning.
+    # The output: the precisions of the priors.
     ridge_of_gains: ClassVar[float] = 30.0
     ridge_of_spill: ClassVar[float] = 10.0
-
-    @classmethod
-    def suggest(cls, settings: Settings, shape: Shape) -> dict[str, Any]:
-        """About 400 steps. `concepts` stays unset, since it is only a limit."""
-        size = int(np.clip(shape.examples // 48, 4, 512))
-        return {"batch_size": size, "epochs": int(np.clip(400 * size // shape.examples, 4, 10))}
+    ridge_of_base: ClassVar[float] = 3.0  # Among subjects, whose leanings know the prior already.
+    weak_ridge: ClassVar[float] = 0.1
 
     def idle(self) -> set[str]:
-        idle = set() if self.tune_layers else {"tune_epochs", "tune_learning_rate"}
+        idle = _OF_BATCHES if self.tune_layers else _OF_BATCHES | _OF_TUNING
         return idle if self.ablation in ("none", *PROTOTYPE_ABLATIONS) else idle | {"ablation"}
 
     def has(self, step: str) -> bool:
@@ -73,5 +83,5 @@ class PrototypeConfig(Config):
         return self.ablation != f"no_{step}"
 
     def most_terms(self, labels: int) -> int:
-        """Adam updates every weight at every step, which bounds their number."""
-        return min(8_000_000 // (self.folds * labels), 200_000) * self.has("words")
+        """The solver keeps a dozen copies of the weights, which bounds their number."""
+        return min(2_000_000 // labels, 200_000) * self.has("words")

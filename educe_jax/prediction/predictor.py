@@ -40,7 +40,7 @@ class Predictor:
     refitted_on: The fingerprint of the rows that last fitted the output layer. It is not saved.
     """
 
-    format_version: ClassVar[int] = 3  # Of its saved form.
+    format_version: ClassVar[int] = 4  # Of its saved form.
 
     settings: Settings
     task_name: str
@@ -67,9 +67,9 @@ class Predictor:
         return {}
 
     @classmethod
-    def undescribed(cls, manifest: dict[str, Any]) -> dict[str, Any]:
-        """The inverse of `described`."""
-        return {}
+    def undescribed(cls, manifest: dict[str, Any], params: Params) -> dict[str, Any]:
+        """The inverse of `described`, with the parameters as this release wants them."""
+        return {"params": params}
 
     @property
     def task(self) -> Task:
@@ -87,6 +87,11 @@ class Predictor:
     def notes(self) -> Sequence[dict[str, Any]]:
         """One for each concept, even if nothing is known of it."""
         return self.concept_notes or [{} for _ in self.concept_names]
+
+    @functools.cached_property
+    def are_unnamed(self) -> Bool[np.ndarray, " concepts"]:
+        """Which concepts stand for whatever fits no topic."""
+        return np.zeros(len(self.concept_names), bool)
 
     @property
     def calibrates(self) -> bool:
@@ -179,6 +184,9 @@ class Predictor:
 
         assert isinstance(self.model, ConceptModel)
         return self.model.keep_concepts(self.params, kept)
+
+    def with_names(self, names: tuple[str, ...]) -> Self:
+        return dataclasses.replace(self, concept_names=names)
 
     def with_owner(self, group: list[int]) -> Self:
         """The first concept of the group takes the excerpts of all."""

@@ -1,129 +1,159 @@
-"""Builds a model from its leanings, its view and a concept file, in training or afterwards."""
+"""Builds a model from its leanings, its space and a concept file, in training or afterwards."""
 
 import dataclasses
-import logging
-from collections.abc import Collection
-from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool
 
 from educe_jax.config.definitions import Definitions, Entry
-from educe_jax.data.examples import Examples, example_weights
+from educe_jax.data.examples import example_weights
 from educe_jax.errors import UserError
 from educe_jax.models.decisions import Params, Reasons
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import concepts, describing, output, pairing, placing
-from educe_jax.prototypes.leanings import keys_of
+from educe_jax.prototypes import concepts, describing, leanings, output, pairing, placing, reading
+from educe_jax.prototypes.discovery import Sample
+from educe_jax.prototypes.leanings import Learner, Lessons
+from educe_jax.prototypes.parameters import Topics, scalar
 from educe_jax.prototypes.predictor import PrototypePredictor
-from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.reading import read
 from educe_jax.prototypes.sides import Leanings
 
-logger = logging.getLogger(__name__)
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Builder:
+    """It keeps what it has worked out of the rows, so that each further build takes seconds.
 
-class Training(NamedTuple):
-    """The rows that the output layer learns from, with leanings that did not see their labels.
-
-    Tuned layers did see the labels of the rows that are `tuned_on`.
+    Attributes:
+        unseen: The training excerpts' leanings, from fits that did not see their labels.
     """
 
-    examples: Examples
-    clauses: Clauses
-    leanings: Leanings
-    tuned_on: Bool[np.ndarray, " texts"]
+    model: PrototypePredictor
+    learner: Learner
+    unseen: Leanings
+    sample: Sample
 
     @classmethod
-    def of(cls, model: PrototypePredictor, examples: Examples, clauses: Clauses) -> "Training":
-        is_seen = np.isin(keys_of(examples.inputs), model.params["unseen"].get("tuned_on", []))
-        return cls(examples, clauses, model.unseen_leanings(clauses), is_seen & ~is_seen.all())
+    def of(cls, model: PrototypePredictor, learner: Learner) -> "Builder":
+        clauses = learner.train.clauses
+        unseen = leanings.recalled(model.unseen, clauses, model.leanings(clauses))
+        sample = Sample.of(clauses, model.reader.languages[0], model.settings.seed)
+        return cls(model, learner, unseen, sample)
+
+    def read(self, topics: Topics) -> concepts.Reading:
+        """Of the training excerpts."""
+        model, clauses = self.model, self.learner.train.clauses
+        return reading.read(model.space.view, topics, model.sides, clauses, self.unseen)
+
+    def build(self, file: Definitions) -> PrototypePredictor:
+        """An uncalibrated model."""
+        model, file, clauses = self.model, file.with_other(), self.learner.train.clauses
+        topics = placing.place(model, file)
+        entries = pairing.listed(file.topics, model.sides, model.labels)
+        implied = pairing.implied(file.topics, entries, _telling(model, file, entries), model.sides)
+        for pair in [*implied, *_corrected_pairs(model, file, topics)]:
+            entries.setdefault(pair, Entry(""))
+        model = self._taught(file, entries)
+        owners = pairing.number(entries, file.topics, topics.owners.shape[1])
+        if not (owners[~topics.ignored] >= 0).any():
+            raise UserError("At least one concept must remain.")
+        topics = topics._replace(owners=owners, offered=_offered(topics, entries))
+        found = self.read(topics)
+        topics = _with_units(topics, found.strength[clauses.ids > 0], model)
+        reasons = concepts.reasons(topics, clauses, found)
+        params = {"topics": topics._asdict(), "head": self._head(model, owners, reasons)}
+        bare = tuple(topic._replace(concepts=()) for topic in file.topics)
+        model = dataclasses.replace(
+            model, params=model.params | params, file=file._replace(topics=bare)
+        )
+        notes = describing.notes(model, clauses, reasons, self.sample, _example_sides(model, file))
+        return describing.named(dataclasses.replace(model, concept_notes=notes), entries)
+
+    def _taught(self, file: Definitions, entries: pairing.Entries) -> PrototypePredictor:
+        """The model, with its leanings fitted again if the owner has taught it anything new."""
+        model = self.model
+        lessons = _lessons(model, file, entries)
+        taught = leanings.keys_of([repr((lessons.clauses.texts, lessons.sides.tolist()))])
+        taught = taught[: len(lessons.sides)]  # With no lessons, it is empty.
+        if np.array_equal(taught, model.unseen.taught):
+            return model
+        fitted = self.learner.fit(model.leaning_weights(is_blind=True), lessons)
+        return model.with_params(**fitted, unseen=model.unseen._replace(taught=taught))
+
+    def _head(self, model: PrototypePredictor, owners: np.ndarray, reasons: Reasons) -> Params:
+        examples, clauses = self.learner.train
+        mixture = np.array([(owners == own).sum(0) for own in range(owners.max() + 1)])
+        targets = model.network_targets(examples.targets)
+        tuned_on = np.isin(leanings.keys_of(examples.inputs), model.unseen.tuned_on)
+        problem = output.Problem(
+            concepts.by_text(reasons, clauses, len(mixture))[1],
+            mixture / mixture.sum(1, keepdims=True),
+            targets,
+            example_weights(targets, model.settings.balance_classes, examples.weights),
+            tuned_on & ~tuned_on.all(),
+        )
+        return output.fit(model.sides, problem)
 
 
-def assemble(
-    model: PrototypePredictor,
-    file: Definitions,
-    train: Training,
-    most: int | None = None,
-    closed: Collection[int] = (),
-) -> PrototypePredictor:
-    """An uncalibrated model with at most `most` concepts. The `closed` topics gain none."""
-    config, sides, clauses = PrototypeConfig.of(model.settings), model.sides, train.clauses
-    placed, strengths = placing.place(model, file)
-    shape = len(file.topics), len(sides.directions())
-    topics = {"view": model.params["topics"]["view"], **placed, "offered": np.ones(shape, bool)}
-    if config.tune_layers:
-        topics["leaning_weight"] = np.array([config.leaning_weight], np.float32)
-    reading = read(topics, sides, clauses, train.leanings)
-    topics["floors"] = pairing.floors(clauses, reading, config)
-    counted, counts = concepts.passes_floors(topics, clauses, reading), np.zeros(shape, int)
-    np.add.at(counts, (reading.topic[counted], reading.side[counted]), 1)
-    typical = reading.strength[counted].sum() / max(counted.sum(), 1)
-    topics["typical"] = np.array([typical * config.has("strength")], np.float32)
-    own_sides = [int(own.mean(0).argmax()) for own in strengths]
-    choice = pairing.Choice(
-        _required(model, file, topics), pairing.propose(counts, own_sides, sides.are_scales, closed)
+def _lessons(model: PrototypePredictor, file: Definitions, entries: pairing.Entries) -> Lessons:
+    """Corrected leanings, and the owner's own examples of a topic that has only one."""
+    corrected, aims = placing.corrections(model, file)
+    taught = {text: side for text, (_, side) in zip(corrected.texts[1:], aims, strict=True)}
+    examples, owner = placing.examples_of(model, file)
+    is_new = ~leanings.are_known(model.unseen, examples.texts[1:]) & (examples.ids > 0)
+    for at in np.flatnonzero(is_new).tolist():
+        sides = [side for topic, side in entries if topic == owner[at]]
+        if len(sides) == 1:
+            taught.setdefault(examples.texts[at + 1], sides[0])
+    texts = sorted(text for text, side in taught.items() if side >= 0)
+    return Lessons(model.reader.encode_whole(texts), np.array([taught[t] for t in texts], int))
+
+
+def _example_sides(model: PrototypePredictor, file: Definitions) -> list[pairing.Pair]:
+    examples, owner = placing.examples_of(model, file)
+    side = model.sides.strengths(model.leanings(examples)).argmax(1)
+    return list(zip(owner.tolist(), side.tolist(), strict=True))
+
+
+def _telling(
+    model: PrototypePredictor, file: Definitions, entries: pairing.Entries
+) -> list[pairing.Pair]:
+    """The topic and side of each example that may bring its topic a concept.
+
+    Where a topic lists its concepts, only examples that were moved there may. Those that it had
+    would bring back a deleted concept, and those that the owner wrote are to be taught.
+    """
+    home = {text: own.name for own in model.file.topics for text in own.examples}
+    listed = [text for topic in file.topics for text in topic.examples]
+    # A topic may have been renamed, so its first example says which it was.
+    homes = [home.get(topic.examples[0]) if topic.examples else None for topic in file.topics]
+    has_list = {topic for topic, _ in entries}
+    return [
+        (topic, side)
+        for text, (topic, side) in zip(listed, _example_sides(model, file), strict=True)
+        if topic not in has_list or home.get(text, homes[topic]) != homes[topic]
+    ]
+
+
+def _corrected_pairs(
+    model: PrototypePredictor, file: Definitions, topics: Topics
+) -> list[pairing.Pair]:
+    """A corrected excerpt always has a concept, even if its topic had none for that side."""
+    corrected, _ = placing.corrections(model, file)
+    found = reading.read(
+        model.space.view, topics, model.sides, corrected, model.leanings(corrected)
     )
-    model, reasons = _fitted(model, topics, file, choice, train, most)
-    if slight := _slight(model, reasons, config.min_effect) - choice.required.keys():
-        kept = set(map(tuple, np.argwhere(model.params["topics"]["owners"] >= 0).tolist())) - slight
-        choice = choice._replace(proposed=[pair for pair in choice.proposed if pair in kept])
-        model, reasons = _fitted(model, topics, file, choice, train, most)
-    return describing.describe(model, file, choice.required, clauses, reasons, strengths)
+    return list(zip(found.topic.tolist(), found.side.tolist(), strict=True))
 
 
-def _required(
-    model: PrototypePredictor, file: Definitions, topics: Params
-) -> dict[pairing.Pair, Entry]:
-    required = {}
-    for topic, own in enumerate(file.topics):
-        for entry in own.concepts:
-            if (side := model.sides.find(entry.leaning, model.labels)) is None:
-                logger.warning("%r: there is no leaning %r, so it goes.", own.name, entry.leaning)
-            else:
-                required[topic, side] = entry
-    corrected = model.reader.encode([correction.text for correction in file.corrections])
-    reading = read(topics, model.sides, corrected, model.leanings(corrected))
-    for pair in zip(reading.topic.tolist(), reading.side.tolist(), strict=True):
-        required.setdefault(pair, Entry(""))
-    return required
+def _offered(topics: Topics, entries: pairing.Entries) -> np.ndarray:
+    """An ignored topic offers every side, or some of its excerpts would count elsewhere."""
+    offered = np.zeros_like(topics.offered) | topics.ignored[:, None]
+    for pair in entries:
+        offered[pair] = True
+    return offered
 
 
-def _fitted(
-    model: PrototypePredictor,
-    topics: Params,
-    file: Definitions,
-    choice: pairing.Choice,
-    train: Training,
-    most: int | None,
-) -> tuple[PrototypePredictor, Reasons]:
-    sides, settings = model.sides, model.settings
-    owners, offered = pairing.number(choice, file.topics, len(sides.directions()), most)
-    if (count := owners.max() + 1) == 0:
-        raise UserError("At least one concept must remain.")
-    topics = topics | {"owners": owners, "offered": offered}
-    reading = read(topics, sides, train.clauses, train.leanings)
-    reasons = concepts.reasons(topics, train.clauses, reading)
-    directions = [sides.directions()[np.nonzero(owners == c)[1]].mean(0) for c in range(count)]
-    targets = model.network_targets(train.examples.targets)
-    weights = example_weights(targets, settings.balance_classes, train.examples.weights)
-    rows = output.Rows(targets, weights, train.tuned_on)
-    head = output.fit(reasons, train.clauses, np.array(directions), sides, rows, settings)
-    params = model.params | {"topics": topics, "head": head}
-    settings = dataclasses.replace(settings, concepts=int(count))
-    return dataclasses.replace(model, settings=settings, params=params), reasons
-
-
-def _slight(model: PrototypePredictor, reasons: Reasons, least: float) -> set[pairing.Pair]:
-    """The pairs whose clauses have under `least` of the effect that a tenth of all exceed."""
-    counts, weights = reasons.concept >= 0, model.params["head"]["output"]
-    concept, strength = reasons.concept[counts], reasons.strength[counts]
-    means = np.bincount(concept, strength, len(weights)) / np.bincount(
-        concept, None, len(weights)
-    ).clip(1)
-    effects = np.abs(weights).max(1) * means
-    is_slight = (means > 0) & (
-        effects < least * np.quantile(effects[concept] if len(concept) else 0, 0.9)
+def _with_units(topics: Topics, strengths: np.ndarray, model: PrototypePredictor) -> Topics:
+    config, typical = PrototypeConfig.of(model.settings), max(strengths.clip(0).mean(), 1e-6)
+    weakest = config.min_effect * typical * config.has("floors")
+    return topics._replace(
+        floors=np.array([weakest, -1], np.float32), typical=scalar(typical * config.has("strength"))
     )
-    owners = model.params["topics"]["owners"]
-    return {(t, s) for t, s in np.argwhere((owners >= 0) & is_slight[owners]).tolist()}

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import regex
 
-from educe_jax.features.normalising import Normalised
 from educe_jax.features.sentences import splitting
-from educe_jax.features.sentences.splitting import Piece, Range
-from educe_jax.prototypes.grammar import GRAMMARS
+from educe_jax.features.sentences.splitting import Range
+from educe_jax.prototypes.grammar import BLAME, COPULAS, GRAMMARS, PRAISE, small_words
 
 _WORD = regex.compile(r"\p{L}[\w'’-]*")
-_READABLE = regex.compile(r"[\p{L}\p{Extended_Pictographic}]")
+_pattern = functools.partial(regex.compile, flags=regex.IGNORECASE | regex.DOTALL)
 
 
 class _Rule(NamedTuple):
@@ -27,18 +26,30 @@ class _Rule(NamedTuple):
     after: Callable[[str], object]
 
 
-def split(
-    clean: Normalised, max_words: int, language_of: Callable[[str], str]
-) -> tuple[list[Piece], bool]:
-    """A text's clauses, and whether any were left unread. Bare numbers and marks are none."""
-    pieces, is_cut = splitting.split(clean, max_words, language_of, (_halves,))
-    return [piece for piece in pieces if _READABLE.search(piece.text)], is_cut
-
-
-def _halves(text: str, piece: Range, language: str) -> list[Range]:
+def statements(text: str, piece: Range, language: str) -> list[Range]:
     """The sentence cut once, at the surest place, or else whole."""
+    return _halves(text, piece, _statement_rules(language))
+
+
+def run_ons(text: str, piece: Range, language: str) -> list[Range]:
+    """Likewise in speech that was written down without its full stops."""
+    return _halves(text, piece, _run_on_rules(language))
+
+
+def remarks(text: str, piece: Range, language: str) -> list[Range]:
+    """Likewise where no mark or verb shows the place, as in "great food slow service"."""
+    return _halves(text, piece, _remark_rules(language))
+
+
+def trimmed(text: str, piece: Range, language: str) -> list[Range]:
+    """Without joining words at its ends, so that deleting a neighbour leaves it as it is."""
+    inner = _inside_joints(language).fullmatch(text[slice(*piece)])
+    return [(piece[0] + inner.start(1), piece[0] + inner.end(1))] if inner else [piece]
+
+
+def _halves(text: str, piece: Range, rules: list[_Rule]) -> list[Range]:
     first, sentence = piece[0], text[slice(*piece)]
-    for start, end in _gaps(sentence, language):
+    for start, end in _gaps(sentence, rules):
         before = sentence[:start]
         if before.count("(") <= before.count(")"):
             halves = (first, first + start), (first + end, piece[1])
@@ -46,57 +57,103 @@ def _halves(text: str, piece: Range, language: str) -> list[Range]:
     return [piece]
 
 
-def _gaps(sentence: str, language: str) -> Iterator[Range]:
-    for rule in _rules(language):
+def _gaps(sentence: str, rules: list[_Rule]) -> Iterator[Range]:
+    for rule in rules:
         for gap in rule.gap.finditer(sentence):
             if rule.before(sentence[: gap.start()]) and rule.after(sentence[gap.end() :]):
                 yield gap.span()
 
 
+def _words(least: int, most: int = 999) -> Callable[[str], bool]:
+    return lambda part: least <= len(_WORD.findall(part)) <= most
+
+
+def _whole(words: str) -> str:
+    return rf"\b(?:{words or '(?!)'})\b"
+
+
 @functools.cache
-def _rules(language: str) -> list[_Rule]:
+def _statement_rules(language: str) -> list[_Rule]:
     if language not in GRAMMARS:
         return []
-    contrast, after_comma, concession, link, article, pronoun, verb, reporting = (
-        rf"\b(?:{words or '(?!)'})\b" for words in GRAMMARS[language]
+    contrast, after_comma, concession, link, article, pronoun, verb, reporting = map(
+        _whole, GRAMMARS[language]
     )
-    pattern = functools.partial(regex.compile, flags=regex.IGNORECASE | regex.DOTALL)
-    has_verb = pattern(rf"{verb}|^{pronoun}\s+\w").search
+    has_verb = _pattern(rf"{verb}|^{pronoun}\s+\w").search
     # "The staff were", "we left" and "prices are", but not "the rice" or "was slow".
-    opens_statement = pattern(
+    opens_statement = _pattern(
         rf"(?:{pronoun}(?<!this|that)[\s'’]+\w|(?!{verb}|wh|if\b)(?:[\w'’-]+\s+){{1,4}}{verb})"
     ).match
-    is_conditional = pattern(r"(?:if|when|after|as|since|once|because)\b").match
-
-    def words(least: int, most: int = 999) -> Callable[[str], bool]:
-        return lambda part: least <= len(_WORD.findall(part)) <= most
+    is_conditional = _pattern(r"(?:if|when|after|as|since|once|because)\b").match
+    ends_in_subject = _pattern(rf"(?:{link}|,|{reporting})\s+(?:{article}\s+)?[\w-]+$").search
+    pause = _pattern(rf",|{link}")
 
     def is_statement(part: str) -> bool:
         """Not one that ends in the first half of a subject: as "I think the food" does."""
-        ends_in_subject = pattern(rf"(?:{link}|,|{reporting})\s+(?:{article}\s+)?[\w-]+$").search(
-            part
-        )
-        return bool(has_verb(part) and words(3)(part) and not ends_in_subject)
+        return bool(has_verb(part) and _words(3)(part) and not ends_in_subject(part))
 
     def is_remark(part: str) -> bool:
         """As each half of "Great food, terrible service" is."""
-        is_plain = not (has_verb(part) or pattern(rf",|{link}").search(part) or part.istitle())
-        return is_plain and words(2, 3)(part)
-
-    def is_followed_by_more(part: str) -> bool:
-        return is_remark(pattern(rf",|{link}").split(part)[0])
+        is_plain = not (has_verb(part) or pause.search(part) or part.istitle())
+        return is_plain and _words(2, 3)(part)
 
     joined = rf"[,;]?\s+(?:{link}\s+)?{contrast}|[,;]\s+{after_comma}"
     return [
-        _Rule(pattern(rf"(?<![\s,;])\s?(?:{joined})\s*,?\s*"), words(2), words(2)),
-        _Rule(pattern(r"(?<!\s)\s?;\s+"), words(2), words(2)),
-        _Rule(pattern(r"(?<!\s)(?:\s+(?:-+|[–—])\s+|—)"), words(3), words(3)),
-        _Rule(pattern(r"(?<![\s.])\s?(?:\.{2,}+|…)\s*"), words(2), words(2)),
-        _Rule(pattern(r"\s?,\s+"), pattern(rf"{concession}(?:\s+\S+){{2}}").match, opens_statement),
+        _Rule(_pattern(rf"(?<![\s,;])\s?(?:{joined})\s*,?\s*"), _words(2), _words(2)),
+        _Rule(_pattern(r"(?<!\s)\s?;\s+"), _words(2), _words(2)),
+        _Rule(_pattern(r"(?<!\s)(?:\s+(?:-+|[–—])\s+|—)"), _words(3), _words(3)),
+        _Rule(_pattern(r"(?<![\s.])\s?(?:\.{2,}+|…)\s*"), _words(2), _words(2)),
         _Rule(
-            pattern(rf"(?<![\s,])(?:\s?,\s+(?:{link}\s+)?|\s+{link}\s+)"),
-            lambda part: is_statement(part) and not is_conditional(part),
-            lambda part: opens_statement(part) and words(3)(part),
+            _pattern(r"\s?,\s+"), _pattern(rf"{concession}(?:\s+\S+){{2}}").match, opens_statement
         ),
-        _Rule(pattern(r"\s?,\s+"), is_remark, is_followed_by_more),
+        _Rule(
+            _pattern(rf"(?<![\s,])(?:\s?,\s+(?:{link}\s+)?|\s+{link}\s+)"),
+            lambda part: is_statement(part) and not is_conditional(part),
+            lambda part: opens_statement(part) and _words(3)(part),
+        ),
+        _Rule(_pattern(r"\s?,\s+"), is_remark, lambda part: is_remark(pause.split(part)[0])),
     ]
+
+
+@functools.cache
+def _remark_rules(language: str) -> list[_Rule]:
+    if language != "en":
+        return []
+    grammar = GRAMMARS[language]
+    joint = _pattern(
+        r"(?<![\s,])(?:\s?,\s+(?:and\s+)?"
+        r"|\s+(?:and|yet|with|at|in|for|despite|in spite of|serving|(?:let down|\w+[dt]) by)\s+)"
+    )
+    bare = _pattern(_bare_space(language))
+    rules = [_Rule(_pattern(rf"(?<![\s,]),?\s+{_whole(grammar.contrasts)},?\s+"), bool, bool)]
+    for first, second in ((PRAISE, BLAME), (BLAME, PRAISE)):
+        one, other = _whole(first), _whole(second)
+        ends_with_one = _pattern(rf"{one}(?:\s+[\w-]+){{0,2}}$").search
+        rules += [
+            _Rule(joint, ends_with_one, _pattern(rf"(?:[\w-]+\s+){{0,2}}{other}").match),
+            _Rule(bare, _pattern(rf"{one}\s+\w+$").search, _pattern(rf"{other}\s+\w").match),
+        ]
+    return rules
+
+
+@functools.cache
+def _run_on_rules(language: str) -> list[_Rule]:
+    if language != "en":
+        return []
+    copula, acts_on_us = _whole(COPULAS[language]), r"\w+ed\s+(?:us|me)\b"
+    is_complete = _pattern(rf"(?:{copula}\s+(?:\w+\s+){{0,3}}\w+(?<!ing)|{acts_on_us})$").search
+    opens = _pattern(rf"(?:the|my|our)\s+(?:\w+\s+){{1,2}}(?:{copula}|{acts_on_us})").match
+    return [_Rule(_pattern(rf"{_bare_space(language)}(?:and\s+)?"), is_complete, opens)]
+
+
+def _bare_space(language: str) -> str:
+    """One after a word of content, or after the object of a verb."""
+    return rf"(?=\s)(?<=\b(?:us|me|(?!(?:{small_words(language).pattern})\s)\p{{L}}+))\s+"
+
+
+@functools.cache
+def _inside_joints(language: str) -> regex.Pattern:
+    grammar = GRAMMARS.get(language)
+    joint = _whole("|".join(filter(None, [grammar.contrasts, grammar.links])) if grammar else "")
+    marks = r"[\s,;–—-]"
+    return _pattern(rf"(?:{marks}|{joint}(?=[\s,]))*+(\S.*?)(?:{marks}|(?<=\s){joint})*+")

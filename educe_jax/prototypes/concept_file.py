@@ -25,6 +25,8 @@ from educe_jax.files import contents, paths, typed_yaml
 from educe_jax.files.digests import digest, digest_of_texts
 
 MAX_CHARACTERS, MAX_EXAMPLES, MAX_CORRECTIONS = 2_000_000, 200, 5_000
+MAX_FORMULAS = 1_000
+_MOST_ENTRIES = 1_000  # Other has one for each label.
 _READ_CHARACTERS = 5 * MAX_CHARACTERS  # A run adds to a file, and the result must still be read.
 
 _HEADER = """\
@@ -36,8 +38,14 @@ _HEADER = """\
 # Training again replaces only the unapproved topics that still match their `as_found`.
 # Give this file to experiments.correct or experiments.train as --concept_file.
 """
-_FIGURES = re.compile(r"# in (\d+\.?\d*)% of texts, effect ([-+]\d+\.?\d*(e[-+]\d+)?)")
-_TEXT_KEYS = ("name", "text", "topic", "leaning", "ignore_words")
+_FORMULAS = """\
+# An excerpt that consists of these alone is no reason. Delete any, or add your own.
+# NAME stands for a name or none, and ... for the rest of the sentence."""
+_FIGURES = re.compile(
+    r"# in (\d+\.?\d*)% of texts(?:, with an effect of ([-+]\d+\.?\d*(?:e[-+]\d+)?))?"
+)
+_TEXT_KEYS = ("name", "text", "topic", "leaning", "ignore_words", "text_column")
+_READING_KEYS = ("text_column", "quoted_replies")
 _NOTHING = ("", "null", "~")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -61,10 +69,19 @@ def parse(text: str, path: str) -> Definitions:
 def write(definitions: Definitions, counts: Mapping[str, str] | None = None) -> str:
     """One example a line, so that a diff shows just what changed. `counts` comment on topics."""
     definitions = _readable(definitions)
-    lines = [_HEADER, *["discover: false"] * (not definitions.discover), "ignore_words:"]
+    lines = [_HEADER, *["discover: false"] * (not definitions.discover)]
+    taught = ((key, getattr(definitions, key)) for key in _READING_KEYS)
+    lines += [*(f"{key}: {_scalar(value)}" for key, value in taught if value), "ignore_words:"]
     lines += [*(f"  - {_scalar(word)}" for word in definitions.ignore_words), "topics:"]
     for topic in definitions.topics:
         lines += _topic_lines(topic, (counts or {}).get(topic.name))
+    if definitions.formulas is not None:
+        lines += [
+            _FORMULAS,
+            "formulas:",
+            *(f"  - {_scalar(own)}" for own in definitions.formulas),
+            "",
+        ]
     lines.append("corrections:")
     for text, *others, _ in definitions.corrections:
         given = {k: v for k, v in zip(("topic", "leaning"), others, strict=True) if v is not None}
@@ -76,7 +93,7 @@ def content_hash(definitions: Definitions) -> str:
     """The same for two files that differ only in their layout and comments."""
     topics = [(*own[:4], [entry[:4] for entry in own.concepts]) for own in definitions.topics]
     corrections = [own[:3] for own in definitions.corrections]
-    parts = topics, corrections, definitions.discover, definitions.ignore_words
+    parts = topics, corrections, *definitions[2:]
     return digest(digest_of_texts(map(ascii, parts)))
 
 
@@ -113,7 +130,8 @@ def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
         fields = {k: v for k, v in fields.items() if v is not None}
         line = f"      - {_inline(fields | ({'ignore': True} if entry.ignore else {}))}"
         if entry.frequency is not None:
-            line += f"  # in {entry.frequency:.1%} of texts, effect {entry.effect:+.2g}"
+            line += f"  # in {entry.frequency:.1%} of texts"
+            line += "" if entry.effect is None else f", with an effect of {entry.effect:+.2g}"
         yield line
     yield ""
 
@@ -132,7 +150,7 @@ class _Parser:
         self._path, self._lines = path, lines
 
     def definitions(self, root: yaml.Node) -> Definitions:
-        fields = self._fields(root, ("topics", "corrections", "discover", "ignore_words"))
+        fields = self._fields(root, Definitions._fields)
         topics, has_marks = {}, "ignore_words" in fields  # Release 0.3 wrote neither.
         for node in self._list(fields.get("topics"), "topics", MAX_CONCEPTS + 1):  # With Other.
             topic = self._topic(node, has_marks)
@@ -146,7 +164,18 @@ class _Parser:
         known = {name_key(OTHER): Topic(OTHER, ())} | topics
         corrections = tuple(self._correction(node, known) for node in listed)
         words = self._words(fields.get("ignore_words"))
-        return Definitions(tuple(topics.values()), corrections, discover, words)
+        formulas = distinct(
+            map(self._text, self._list(fields.get("formulas"), "formulas", MAX_FORMULAS))
+        )
+        stock = formulas if "formulas" in fields else None
+        column, replies = (self._text(fields[k]) if k in fields else None for k in _READING_KEYS)
+        if replies not in (None, "keep", "drop"):
+            raise self._error(
+                fields["quoted_replies"], f"expected keep or drop, but found {replies!r}"
+            )
+        return Definitions(
+            tuple(topics.values()), corrections, discover, words, stock, column, replies
+        )
 
     def _topic(self, node: yaml.Node, has_marks: bool) -> Topic:
         fields = self._fields(node, (*Topic._fields, "as_found"), required=("name",))
@@ -156,7 +185,7 @@ class _Parser:
             tuple(dict.fromkeys(map(self._text, examples))),
             self._truth(fields.get("approved")),
             bool(self._truth(fields.get("ignore"))),
-            tuple(map(self._entry, self._list(fields.get("concepts"), "concepts", MAX_CONCEPTS))),
+            tuple(map(self._entry, self._list(fields.get("concepts"), "concepts", _MOST_ENTRIES))),
         )
         if not (examples or topic.is_other):
             raise self._error(node, f"the topic {topic.name!r} needs at least one example")
@@ -181,7 +210,8 @@ class _Parser:
             raise self._error(node, f"an id is a whole number, but this one is {number!r}")
         entry = Entry(self._text(fields["leaning"]), int(number) if number else None, name)
         if figures := _FIGURES.search(self._lines[node.start_mark.line].rpartition("}")[2]):
-            entry = entry._replace(frequency=float(figures[1]) / 100, effect=float(figures[2]))
+            effect = float(figures[2]) if figures[2] else None
+            entry = entry._replace(frequency=float(figures[1]) / 100, effect=effect)
         return entry._replace(ignore=bool(self._truth(fields.get("ignore"))))
 
     def _correction(self, node: yaml.Node, topics: Mapping[str, Topic]) -> Correction:

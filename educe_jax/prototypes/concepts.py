@@ -6,7 +6,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Concepts, Params, Reasons
+from educe_jax.models.decisions import Concepts, Reasons
+from educe_jax.prototypes.parameters import Topics
 
 _LEAST_CORRECTED = 0.5  # A corrected clause counts, even if its own leaning is weak or contrary.
 _GRID = 2.0**12  # Amounts are multiples of one over this, so that their sums are exact.
@@ -23,22 +24,23 @@ class Reading(NamedTuple):
     is_corrected: Bool[np.ndarray, " clauses"]
 
 
-def passes_floors(topics: Params, clauses: Encoded, reading: Reading) -> np.ndarray:
-    weakest, farthest = topics["floors"]
+def passes_floors(topics: Topics, clauses: Encoded, reading: Reading) -> np.ndarray:
+    weakest, farthest = topics.floors
     passes = (reading.strength > weakest) & (reading.cosine > farthest)
     return (clauses.ids > 0) & (passes | reading.is_corrected)
 
 
-def reasons(topics: Params, clauses: Encoded, reading: Reading) -> Reasons:
-    """A strength is in units of the typical training clause's. With no unit, each counts 1."""
-    concept = topics["owners"][reading.topic, reading.side]
-    concept = np.where(passes_floors(topics, clauses, reading), concept, -1)
-    (typical,), counts = topics["typical"], concept >= 0
+def reasons(topics: Topics, clauses: Encoded, reading: Reading) -> Reasons:
+    """A strength is in units of the typical training excerpt's. With no unit, each counts 1."""
+    may_count = passes_floors(topics, clauses, reading) & ~topics.ignored[reading.topic]
+    concept = np.where(may_count, topics.owners[reading.topic, reading.side], -1)
+    (typical,), counts = topics.typical, concept >= 0
     strength = reading.strength.astype(float) / typical if typical else np.ones(len(counts))
     strength = counts * np.where(reading.is_corrected, strength.clip(_LEAST_CORRECTED), strength)
     text = clauses.text_of_word()
     counted = np.bincount(text[counts], minlength=len(clauses)).clip(1)
-    return Reasons(concept, strength, np.ceil(strength / np.sqrt(counted[text]) * _GRID) / _GRID)
+    amount = strength / counted[text] ** float(topics.dilution[0])
+    return Reasons(concept, strength, np.ceil(amount * _GRID) / _GRID)
 
 
 def by_text(found: Reasons, clauses: Encoded, count: int) -> tuple[Concepts, np.ndarray]:
@@ -52,13 +54,3 @@ def by_text(found: Reasons, clauses: Encoded, count: int) -> tuple[Concepts, np.
     start[text[first], concept[first]] = rows[first] - clauses.offsets[text[first]]
     present = amounts > 0
     return Concepts(present, start, start + present, present), amounts
-
-
-def floor(values: np.ndarray, clauses: Encoded, share: float, silent_texts: float) -> float:
-    """What `share` of the clauses lie below, or less if too many texts would be silent."""
-    readable = clauses.ids > 0
-    best = np.full(len(clauses), -np.inf)
-    np.maximum.at(best, clauses.text_of_word()[readable], values[readable])
-    of_texts = np.quantile(best[best > -np.inf], silent_texts, method="lower")
-    lowest = min(np.quantile(values[readable], min(share, 1)), of_texts)
-    return float(lowest) - 1e-4  # Copies of one clause tie, and must not all fall.

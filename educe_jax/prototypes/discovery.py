@@ -1,96 +1,188 @@
-"""From the training clauses and their leanings, to a view and the examples of new topics."""
+"""Finds topics from the things that people name. A topic is a name and a few real examples.
+
+Nouns that are used alike form a group, and the excerpts that hold them give its examples. Verdicts
+that name no thing form one more. A mixed group joins the background, which stands for Other.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
+from scipy import stats
+from scipy.cluster import hierarchy
 
 from educe_jax.config.definitions import Topic
-from educe_jax.config.settings import Settings
-from educe_jax.features.encoded import Encoded, unit
+from educe_jax.config.settings import MAX_CONCEPTS, Settings
+from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import concepts, topics, view
-from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.sides import Leanings, Sides
+from educe_jax.prototypes import examples, names, nouns, view
+from educe_jax.prototypes.nouns import Phrase
+from educe_jax.prototypes.parameters import Space, scalar
+from educe_jax.prototypes.reader import ClauseReader, Clauses
+from educe_jax.prototypes.sides import BLAME, PRAISE, Leanings, Sides
+from educe_jax.prototypes.view import Vectors
+
+OVERALL = "Overall"
+
+Rows = Int[np.ndarray, " rows"]
 
 
-class Given(NamedTuple):
-    """The owner's topics: the mean vector of each one's examples, and the side that they take."""
+class Sample(NamedTuple):
+    """Some training excerpts, no two alike, and their phrases."""
 
-    centres: Float[np.ndarray, "topics dimension"]
-    sides: Int[np.ndarray, " topics"]
-    are_all: bool = False  # No others are wanted.
+    rows: Rows  # Among all the excerpts.
+    texts: list[str]
+    vectors: Vectors
+    phrases: list[Phrase]
+
+    @classmethod
+    def of(cls, clauses: Clauses, language: str, seed: int) -> "Sample":
+        order = np.random.default_rng(seed).permutation(np.flatnonzero(clauses.ids))
+        distinct = {clauses.texts[clauses.ids[row]]: row for row in order.tolist()}
+        texts = list(distinct)[: PrototypeConfig.sampled_excerpts]
+        rows = np.array([distinct[text] for text in texts])
+        fewest = max(PrototypeConfig.fewest_texts, len(rows) // 1_000)
+        phrases = nouns.phrases(texts, clauses.text_of_word()[rows], language, fewest)
+        return cls(rows, texts, clauses.table[clauses.ids[rows]].astype(np.float32), phrases)
+
+
+class _Group(NamedTuple):
+    nouns: list[Phrase]  # The verdicts have none.
+    rows: Rows
 
 
 def find_topics(
-    clauses: Clauses, leanings: Leanings, sides: Sides, given: Given, settings: Settings
-) -> tuple[view.View, list[Topic]]:
-    """On a scale, both sides share their topics. Labels are subjects, and each has its own."""
-    config, strengths = PrototypeConfig.of(settings), np.asarray(sides.strengths(leanings))
-    rows = _strong_rows(clauses, strengths.max(1), config, settings.seed)
-    vectors, side = clauses.table[clauses.ids[rows]].astype(np.float32), strengths[rows].argmax(1)
-    group, matrix = side * (not sides.are_scales), np.eye(vectors.shape[1], dtype=np.float32)
-    if config.has("view") and sides.are_scales:
-        matrix = view.without_tone(vectors, leanings[rows])
-    room = config.concepts and max(config.concepts // (1 + sides.are_scales) - len(given.sides), 1)
-    count = room or topics.how_many(len(rows), len(set(group)))
-    cluster = topics.cluster(unit(vectors @ matrix), group, count, settings.seed)
-    if config.has("view") and sides.are_scales:
-        matrix = view.whitened(matrix, vectors, cluster)
+    reader: ClauseReader, sample: Sample, sides: Sides, leanings: Leanings, settings: Settings
+) -> tuple[Space, list[Topic]]:
+    """The topics come commonest first. The `leanings` are those of the sample."""
+    config, vectors = PrototypeConfig.of(settings), sample.vectors
+    matrix = np.eye(vectors.shape[1], dtype=np.float32)
+    if sides.are_scales and config.has("view"):
+        matrix = view.without_tone(vectors, leanings)
+    groups = _groups(reader, sample, matrix, sides, leanings, config)
+    if not groups:
+        return Space(matrix, 0 * vectors[:1], scalar(config.named_cosine)), []
+    if config.has("view"):
+        matrix = view.whitened(matrix, vectors, [group.rows for group in groups])
     seen = unit(vectors @ matrix)
-    if config.has("merging"):
-        alike = config.twin_cosine if sides.are_scales else config.twin_cosine_of_a_label
-        cluster = topics.merge_twins(seen, cluster, group, alike)
-    cluster = _beside_given(
-        seen, cluster, side, given._replace(centres=given.centres @ matrix), sides
-    )
-    texts = [clauses.texts[row] for row in clauses.ids[rows]]
-    new = range(len(given.sides), cluster.max() + 1)
-    chosen = [_examples(seen, texts, np.flatnonzero(cluster == own), side) for own in new]
-    if config.has("view") and not sides.are_scales:
-        centres = np.vstack([given.centres, *(vectors[own].mean(0) for own in chosen)])
-        taken = np.r_[given.sides, [side[own[0]] for own in chosen]]
-        is_right = (side[:, None] == taken) | (cluster[:, None] == np.arange(len(taken)))
-        matrix = view.trained(matrix, vectors, centres, is_right, settings)
-    return matrix, [Topic("", tuple(texts[row] for row in own), approved=False) for own in chosen]
+    chosen = _examples(groups, sample, seen)
+    centres = np.array([vectors[rows].mean(0) for rows in chosen])
+    cosines = seen @ unit(centres @ matrix).T
+    # A long passage is about several things, and so lies farther from any one of them.
+    of_members = np.concatenate([cosines[group.rows, at] for at, group in enumerate(groups)])
+    floor = np.clip(np.median(of_members), config.lowest_cosine, config.named_cosine)
+    nearest = np.where(cosines.max(1) > floor, cosines.argmax(1), -1)
+    topics, background = [], [0 * centres[0]]
+    for at, (group, rows) in enumerate(zip(groups, chosen, strict=True)):
+        if name := _name(group, sample, nearest == at):
+            texts = dict.fromkeys(examples.redacted(sample.texts[row]) for row in rows)
+            topics.append(Topic(name, tuple(texts), approved=False))
+        else:
+            background.append(centres[at])
+    return Space(matrix, np.array(background), scalar(floor)), topics
 
 
-def _strong_rows(
-    clauses: Encoded, strength: np.ndarray, config: PrototypeConfig, seed: int
-) -> Int[np.ndarray, " rows"]:
-    least = concepts.floor(strength, clauses, config.weak_share, 10 * config.silent_texts)
-    rows = np.flatnonzero((clauses.ids > 0) & (strength > least))
-    return np.random.default_rng(seed).permutation(rows)[: config.clustered_clauses]
+def _groups(
+    reader: ClauseReader,
+    sample: Sample,
+    matrix: view.View,
+    sides: Sides,
+    leanings: Leanings,
+    config: PrototypeConfig,
+) -> list[_Group]:
+    seen, things, groups = unit(sample.vectors @ matrix), nouns.things(sample.phrases), []
+    if sides.are_subjects:
+        labels = np.eye(sides.labels)[leanings.argmax(1)]
+        things = [noun for noun in things if _tells_the_label(noun, labels)]
+    least = config.coherence_of_subjects if sides.are_subjects else config.least_coherence
+    things = [noun for noun in things if _coherence(seen[noun.rows]) > least][: config.most_nouns]
+    if sides.are_scales:
+        anchors = unit(reader.vectors(PRAISE + BLAME) @ matrix)
+        is_verdict = (seen @ anchors.T).max(1) > config.verdict_cosine
+        things = [noun for noun in things if not _takes_a_side(noun, leanings, is_verdict)]
+        groups.append(_Group([], np.setdiff1d(np.flatnonzero(is_verdict), _rows_of(things))))
+    if things:
+        words = reader.vectors([noun.written for noun in things]) @ matrix
+        alike = config.link_cosine_of_subjects if sides.are_subjects else config.link_cosine
+        linked = (
+            _linked(things, seen, words, alike) if config.has("merging") else [[n] for n in things]
+        )
+        groups += [_Group(own, _rows_of(own)) for own in linked]
+    groups = [group for group in groups if len(group.rows) >= _fewest(len(seen))]
+    return sorted(groups, key=lambda group: -len(group.rows))[: MAX_CONCEPTS // 4]
 
 
-def _beside_given(
-    seen: view.Vectors, cluster: topics.PerClause, side: np.ndarray, given: Given, sides: Sides
-) -> topics.PerClause:
-    """Numbers the clusters after the given topics, largest first. One that they cover joins them.
+def _tells_the_label(noun: Phrase, labels: Float[np.ndarray, "rows labels"]) -> bool:
+    """Where labels are subjects, a thing that comes up under all of them is no reason."""
+    usual, own = labels.mean(0), labels[noun.rows].mean(0)
+    is_surer = stats.entropy(own) < stats.entropy(usual) / 2
+    return bool(is_surer or stats.entropy(own, usual) > PrototypeConfig.least_information)
 
-    A label that no given topic takes is never covered.
+
+def _coherence(seen: Vectors) -> float:
+    """The mean cosine among a noun's excerpts. Those of "way" have nothing in common."""
+    total, count = seen.sum(0), len(seen)
+    return float((total @ total - count) / (count * (count - 1)))
+
+
+def _takes_a_side(noun: Phrase, tones: Leanings, is_verdict: Bool[np.ndarray, " rows"]) -> bool:
+    """As "disappointment" does, which cannot name a topic that also holds praise."""
+    share_for = ((tones[noun.rows].mean(1) > 0).sum() + 1) / (len(noun.rows) + 2)
+    return bool(abs(share_for - 0.5) > 0.4 or is_verdict[noun.rows].mean() > 0.5)
+
+
+def _linked(
+    things: Sequence[Phrase], seen: Vectors, words: Vectors, alike: float
+) -> list[list[Phrase]]:
+    """Average linkage, on each noun's own vector and that of its neighbours.
+
+    The neighbours are the nearest excerpts that lack the noun, and so hold its synonyms.
     """
-    sizes = np.bincount(cluster)
-    stays, nearest = np.ones(len(sizes), bool), np.zeros(len(sizes), int)
-    if len(given.centres):
-        cosines = unit(topics.means(seen, cluster)) @ unit(given.centres).T
-        stays, nearest = cosines.max(1) < PrototypeConfig.given_cosine, cosines.argmax(1)
-        stays[cluster[~np.isin(side, given.sides) & (not sides.are_scales)]] = True
-        stays &= not given.are_all
-    rank = np.argsort(np.argsort(-sizes * stays, kind="stable"))
-    return np.where(stays, len(given.centres) + rank, nearest)[cluster]
+    if len(things) == 1:
+        return [list(things)]
+    count, neighbours = int(np.clip(len(seen) // 100, 5, 30)), []
+    for noun in things:
+        cosines = seen @ seen[noun.rows].mean(0)
+        cosines[noun.rows] = -np.inf
+        neighbours.append(seen[np.argsort(-cosines)[:count]].mean(0))
+    own = PrototypeConfig.word_weight * unit(words - words.mean(0))
+    tree = hierarchy.linkage(np.hstack([unit(np.array(neighbours)), own]), "average", "cosine")
+    group = hierarchy.fcluster(tree, 1 - alike, "distance")
+    return [
+        [things[at] for at in np.flatnonzero(group == one).tolist()] for one in np.unique(group)
+    ]
 
 
-def _examples(
-    seen: view.Vectors, texts: Sequence[str], members: np.ndarray, side: np.ndarray
-) -> list[int]:
-    """Some for each side. One that is rare in the topic gets fewer, lest it shift the topic."""
-    counts, chosen = np.bincount(side[members]), []
-    for own in np.flatnonzero(counts):
-        rows = members[side[members] == own].tolist()
-        count = int(np.ceil(PrototypeConfig.examples * min(2 * counts[own] / counts.max(), 1)))
-        chosen += [
-            rows[at] for at in topics.pick_examples(seen[rows], [texts[r] for r in rows], count)
-        ]
+def _rows_of(things: Sequence[Phrase]) -> Rows:
+    return np.unique(np.concatenate([np.zeros(0, int), *(noun.rows for noun in things)]))
+
+
+def _examples(groups: Sequence[_Group], sample: Sample, seen: Vectors) -> list[Rows]:
+    """For each group, from the excerpts that are plainly about it and about little else."""
+    means = np.array([seen[group.rows].mean(0) for group in groups])
+    nearest, chosen = (seen @ unit(means).T).argmax(1), []
+    subjects = np.bincount(np.concatenate([group.rows for group in groups]), minlength=len(seen))
+    for at, (_, rows) in enumerate(groups):
+        for is_plain in (nearest == at, subjects == 1):
+            if is_plain[rows].sum() >= min(3 * PrototypeConfig.examples, len(rows) / 2):
+                rows = rows[is_plain[rows]]
+        texts = [sample.texts[row] for row in rows]
+        chosen.append(rows[examples.pick(seen[rows], texts, PrototypeConfig.examples)])
     return chosen
+
+
+def _name(group: _Group, sample: Sample, is_member: Bool[np.ndarray, " rows"]) -> str | None:
+    """None for a mixed group, too few of whose excerpts say what its name would."""
+    if is_member.sum() < _fewest(len(is_member)):
+        return None
+    if not group.nouns:
+        return OVERALL
+    name, is_covered = names.name(group.nouns, sample.phrases, is_member)
+    words = np.median([len(sample.texts[row].split()) for row in np.flatnonzero(is_member)])
+    purity = np.interp(words, *PrototypeConfig.purity_by_words)
+    return name if is_covered.sum() >= purity * is_member.sum() else None
+
+
+def _fewest(excerpts: int) -> float:
+    return max(PrototypeConfig.fewest_texts + 2, PrototypeConfig.least_share * excerpts)

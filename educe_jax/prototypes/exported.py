@@ -38,13 +38,17 @@ class ExportedPredictor(PrototypePredictor):
         return Reading(*(np.array(part)[1:] for part in zip(*found, strict=True)))
 
     def _read_one(self, clauses: Clauses, row: int) -> tuple[Any, ...]:
-        weights, topics, terms = self.params["leanings"], self.params["topics"], clauses.terms
+        weights, terms = self.leaning_weights(clauses.is_blind), clauses.terms
         vector, own = clauses.table[row].astype(np.float32), slice(*terms.starts[row : row + 2])
         features = clauses.leaning_table[row].astype(np.float32), terms.ids[own], terms.weights[own]
-        leaning = weights["bias"] + maths.leaning(*features, weights["vector"], weights["terms"])
-        cosines = self._directions @ maths.direction(vector, topics["view"])
-        return maths.read_clause(topics, vector, cosines, self.sides.strengths(leaning))
+        leaning = weights.bias + maths.leaning(*features, weights.vector, weights.terms)
+        seen = maths.direction(vector, self.space.view)
+        cosines, rivals = (directions @ seen for directions in self._directions)
+        return maths.read_clause(
+            self.topics, vector, cosines, rivals, self.sides.strengths(leaning)
+        )
 
     @functools.cached_property
-    def _directions(self) -> np.ndarray:
-        return maths.direction(self.params["topics"]["centres"], self.params["topics"]["view"])
+    def _directions(self) -> list[np.ndarray]:
+        centres = self.topics.centres, self.topics.rivals
+        return [maths.direction(own, self.space.view) for own in centres]

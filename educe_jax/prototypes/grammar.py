@@ -121,6 +121,44 @@ SMALL_WORDS = {
     "nl": "aan|bij|dat|die|erg|heel|in|met|naar|niet|nog|of|om|ook|op|te|van|voor",
 }
 
+# A noun stands before these. Where adjectives follow their noun, it is found by its article.
+COPULAS = {
+    "en": r"(?:is|are|was|were|has)(?:n['’]t)?",
+    "de": "ist|sind|war|waren",
+    "nl": "is|zijn|was|waren",
+}
+
+# Two remarks may share a sentence with nothing to part them but their tone.
+PRAISE = (
+    "amazing|attentive|awesome|beautiful|brilliant|charming|cheap|cheerful|clean|comfortable|comfy"
+    "|co[sz]y|crisp|decent|delicious|delightful|easy|efficient|elegant|excellent|exceptional"
+    "|fabulous|fantastic|fast|fine|fresh|friendly|generous|good|gorgeous|great|helpful|impressive"
+    "|incredible|lovely|marvell?ous|nice|outstanding|perfect|pleasant|polite|prompt|quick|reliable"
+    "|smooth|spacious|splendid|spotless|stunning|sturdy|superb|tasty|tender|terrific|wonderful|yummy"
+)
+BLAME = (
+    "abysmal|appalling|atrocious|awful|bad|bland|boring|broken|buggy|burnt|cold|cramped|deafening"
+    "|dingy|dirty|disappointing|disgusting|dismal|dreadful|dull|expensive|faulty|filthy|flimsy"
+    "|greasy|grumpy|hopeless|horrendous|horrible|horrid|inedible|loud|lousy|mediocre|miserable"
+    "|nasty|noisy|outrageous|overcooked|overpriced|poor|pricey|ridiculous|rude|shabby|shocking|slow"
+    "|smelly|soggy|stale|surly|tasteless|terrible|ugly|uncomfortable|unfriendly|unhelpful"
+    "|unpleasant|useless"
+)
+
+# With those, the English words that an article most often stands before though they are no nouns.
+ADJECTIVES = (
+    "big|different|early|entire|extra|full|high|large|late|long|low|old|own|personal|previous|real"
+    "|recent|right|short|small|total|wrong"
+)
+
+# These stand where nouns do, but name no thing.
+EMPTY_WORDS = {
+    "en": r"(?:time|day|week|month|year|hour|minute|moment|way|part|kind|sort|type|fact|reason"
+    r"|problem|issue|question|matter|case|point|result|number|end|side|other|one|lot|couple)s?"
+    r"|little|bit|rest|ago|today|tonight|yesterday|tomorrow|earlier|later|past|\w+sel(?:f|ves)"
+    r"|first|second|third|best|worst|latest|whole|new|back|left|due|out|across|around|inside|outside|upside|downside|half|former|following"
+}
+
 # Small words that carry a leaning all the same.
 _TELLING = (
     r"no|not|never|none|nothing|without|too|cannot|\w+n['’]t|loved?|liked|enjoyed"

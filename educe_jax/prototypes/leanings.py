@@ -1,132 +1,189 @@
-"""Learns which way a clause speaks, from the labels of whole texts.
+"""Learns which way an excerpt speaks, from the labels of whole texts.
 
-Several members are trained side by side, each blind to one fold of the texts. Their mean is the
-model. A training clause's own leaning comes from the member that did not see it, so the later
-steps meet leanings as unsure as those of new texts.
+It is a ridge regression on scales, and an SVM for labels. Further fits, each blind to one fold,
+give the training excerpts leanings that are as unsure as those of new texts, for the later steps.
 """
 
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Float, Int
 from scipy import sparse
 
-from educe_jax.config.options import resolved
+from educe_jax.config.settings import Settings
 from educe_jax.data import splits
-from educe_jax.data.examples import example_weights
-from educe_jax.features.batches import Batches
-from educe_jax.models.decisions import Params
-from educe_jax.models.interface import Batch, Metrics, Scalar, State
+from educe_jax.data.examples import Examples, example_weights
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import maths, training
+from educe_jax.prototypes import maths, reading, solver
+from educe_jax.prototypes.parameters import Unseen, Weights
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.sides import Leanings, Sides
-from educe_jax.prototypes.terms import MAX_TERMS
-from educe_jax.training import loop
-from educe_jax.training.checkpoints import Progress
-from educe_jax.training.prepared import Prepared
 
-_LEAST_SPAN = 0.2  # A label that is hardly learnt would be stretched into noise.
-BLOCK = 64  # Clauses. Rounding depends on the shape, so one shape serves any number.
+_ACTIVE_SHARE = 0.2  # Roughly, of the rows that lie within an SVM's margin.
 
 
-class Fitted(NamedTuple):
-    weights: Params  # vector, terms and bias
-    out_of_fold: Leanings  # Of the training clauses.
-    progress: Progress
+class Rows(NamedTuple):
+    """Labelled texts, and their excerpts."""
+
+    examples: Examples
+    clauses: Clauses
 
 
-class _Texts(NamedTuple):
-    """Texts as pooled features. The first three have a row for each term of each text."""
+class Lessons(NamedTuple):
+    """Excerpts whose side the owner has given."""
 
-    term: Int[Any, " entries"]
-    weight: Float[Any, " entries"]
-    text: Int[Any, " entries"]
-    vector: Float[Any, "texts dimension"]
-    seen_by: Float[Any, "texts members"]
+    clauses: Clauses
+    sides: Int[np.ndarray, " texts"]
 
 
-@dataclasses.dataclass(frozen=True)
-class _Objective:
+class _Problem(NamedTuple):
+    """Texts as pooled features. The solver moves each weight in units of its `steps`."""
+
+    vectors: Float[Any, "texts dimension"]
+    terms: solver.Sparse
+    values: Float[Any, "texts axes"]
+    weights: Float[Any, "texts axes"]
+    steps: Weights
+    ridge: float
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Learner:
     sides: Sides
-    ridge: float  # For each text.
-    settled_after = 0.0
+    settings: Settings
+    train: Rows
+    validation: Rows
 
-    def loss(
-        self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Array
-    ) -> tuple[Scalar, tuple[State, Metrics]]:
-        """A ridge regression for scales, and an SVM for labels."""
-        texts: Any = batch.words.table
-        head, ids = params["head"], batch.words.ids
-        own = texts.text[ids[:, 0]]
-        features = texts.vector[own].astype("float32"), texts.term[ids], texts.weight[ids]
-        scores = jax.vmap(maths.leaning, (0, 0, 0, None, None))(
-            *features, head["vector"], head["terms"]
+    def out_of_fold(self) -> tuple[Leanings, Weights]:
+        """The leanings of the training excerpts, and the mean weights of the folds."""
+        examples, clauses = self.train
+        count = PrototypeConfig.folds
+        fold = splits.folds_of_examples(examples, count, self.settings.seed)
+        if not PrototypeConfig.of(self.settings).has("folds"):
+            fold[:] = count
+        found, fits = np.zeros((len(clauses.ids), self.sides.axes), np.float32), []
+        for left_out in np.unique(fold):
+            is_seen = (fold != left_out) | (fold == left_out).all()
+            fits.append(self._solve(self._problem, is_seen, self._zeros))
+            rows = fold[clauses.text_of_word()] == left_out
+            found[rows] = reading.leanings(fits[-1], clauses, clauses.ids[rows])
+        return found, jax.tree.map(lambda *parts: np.mean(parts, 0), *fits)
+
+    def on_training_rows(self) -> Weights:
+        is_seen = np.ones(len(self.train.examples), bool)
+        return self._solve(self._problem, is_seen, self._zeros)
+
+    def fit(self, start: Weights, lessons: Lessons | None = None) -> dict[str, Weights]:
+        """The `leanings`. If they learn from the validation rows too, also `blind` ones."""
+        problem = self._with_lessons(lessons) if lessons else self._problem
+        blind = self._solve(problem, np.ones(len(self.train.examples), bool), start)
+        if not self.validation.clauses.is_blind:
+            return {"leanings": blind}
+        whole = self._solve(problem, np.ones(len(self._problem.values), bool), blind)
+        return {"leanings": whole, "blind": blind}
+
+    def _solve(self, problem: _Problem, is_seen: np.ndarray, start: Weights) -> Weights:
+        """`is_seen` has a flag for the first texts. Later ones are left out, but no lesson is."""
+        counts = np.ones((len(problem.values), 1), np.float32)
+        counts[: len(self._problem.values)] = 0
+        counts[np.flatnonzero(is_seen)] = 1
+        problem = problem._replace(weights=problem.weights * counts)
+        first = jax.tree.map(np.divide, start, problem.steps)
+        found = solver.minimise(_loss, self.sides, first, problem)
+        return jax.tree.map(np.multiply, found, problem.steps)
+
+    @functools.cached_property
+    def targets(self) -> tuple[Float[np.ndarray, "texts axes"], Float[np.ndarray, " texts"]]:
+        """The values and weights of the training texts, and then of the validation texts."""
+        train, balance = self.train.examples, self.settings.balance_classes
+        examples = train.joined(self.validation.examples)
+        weights = example_weights(examples.targets, balance, examples.weights)
+        values = self.sides.values(examples.targets)
+        if self.sides.are_scales:
+            own = values[: len(train)]
+            spread = np.where(own.std(0) > 0, own.std(0), 1)
+            values = (values - np.average(own, 0, weights[: len(train)])) / spread
+        return values, weights
+
+    @functools.cached_property
+    def _problem(self) -> _Problem:
+        values, weights = self.targets
+        if self.sides.task.has_thresholds:
+            # Otherwise a rare label is never an excerpt's strongest, and has no reasons.
+            rarity = len(values) / values.sum(0).clip(1)
+            weights = weights[:, None] * np.where(values, rarity**PrototypeConfig.rarity_power, 1)
+        return self._of(self._features, values, weights.reshape(len(values), -1))
+
+    @functools.cached_property
+    def _features(self) -> list[tuple[np.ndarray, sparse.csr_array]]:
+        return [pooled(self.train.clauses), pooled(self.validation.clauses)]
+
+    def _with_lessons(self, lessons: Lessons) -> _Problem:
+        values = self.sides.aims()[lessons.sides]
+        # A side of one scale says nothing of the others.
+        counts = values != 0 if self.sides.are_scales else np.ones_like(values)
+        return self._of(
+            [*self._features, pooled(lessons.clauses)],
+            np.vstack([self._problem.values, values]),
+            np.vstack([self._problem.weights, PrototypeConfig.lesson_weight * counts]),
         )
-        by_member = (scores + head["bias"] * (not self.sides.are_scales)).reshape(
-            len(ids), -1, self.sides.axes
+
+    def _of(self, features: list[Any], values: np.ndarray, weights: np.ndarray) -> _Problem:
+        vectors = np.vstack([own for own, _ in features])
+        terms = sparse.vstack([own for _, own in features], "csr")
+        on_scales = self.sides.are_scales
+        ridge = PrototypeConfig.ridge_of_scales if on_scales else PrototypeConfig.ridge_of_labels
+
+        def step(squares: np.ndarray) -> np.ndarray:
+            """One over the root of the loss's curvature, which saves most of the solver's steps."""
+            return ((ridge + squares * (1 if on_scales else _ACTIVE_SHARE)) ** -0.5).astype("f")
+
+        steps = Weights(
+            step(np.square(vectors).sum(0))[:, None],
+            step(terms.power(2).sum(0))[:, None],
+            step(np.array([len(vectors)])),
         )
-        losses = jax.vmap(functools.partial(text_loss, self.sides))(by_member, batch.targets)
-        penalty = self.ridge * ((head["vector"] ** 2).sum() + (head["terms"] ** 2).sum()) / 2
-        total = batch.mean((losses * texts.seen_by[own]).sum(1)) + penalty
-        return total / losses.shape[1], (state, {})
+        weights = np.broadcast_to(weights, values.shape).astype(np.float32)
+        return _Problem(vectors, solver.Sparse.of(terms), values.astype("f"), weights, steps, ridge)
+
+    @property
+    def _zeros(self) -> Weights:
+        clauses, axes = self.train.clauses, self.sides.axes
+        return Weights(
+            np.zeros((clauses.table.shape[1], axes), np.float32),
+            np.zeros((clauses.terms.vocabulary, axes), np.float32),
+            np.full(axes, 0 if self.sides.are_scales else 2 / axes - 1, np.float32),
+        )
 
 
-def text_loss(
-    sides: Sides, scores: Float[Array, "*members axes"], target: Float[Array, " axes"]
-) -> Float[Array, "*members"]:
+def _loss(sides: Sides, params: Weights, problem: _Problem) -> Array:
+    """Scales have no bias and subjects share one, or an empty excerpt would take a side."""
+    weights = jax.tree.map(lambda own, step: own * step, params, problem.steps)
+    scores = problem.vectors @ weights.vector + solver.times(problem.terms, weights.terms)
     if sides.are_scales:
-        return ((scores - target) ** 2).sum(-1) / 2
-    return maths.squared_hinge(scores, target)
+        losses = (scores - problem.values) ** 2 / 2
+    else:
+        bias = weights.bias.mean() if sides.are_subjects else weights.bias
+        by_label = jax.vmap(jax.vmap(maths.squared_hinge))
+        losses = by_label((scores + bias)[..., None], problem.values[..., None])
+    penalty = problem.ridge * ((weights.vector**2).sum() + (weights.terms**2).sum()) / 2
+    return (problem.weights * losses).sum() + penalty
 
 
-def targets_of(prepared: Prepared, sides: Sides) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Training values and weights, and validation values. Values on scales are standardised."""
-    train, balance = prepared.corpus.train, prepared.settings.balance_classes
-    weights = example_weights(train.targets, balance, train.weights)
-    values, held = (sides.values(rows.targets) for rows in (train, prepared.corpus.validation))
-    if sides.are_scales:
-        mean, spread = np.average(values, 0, weights), values.std(0)
-        values, held = ((own - mean) / np.where(spread > 0, spread, 1) for own in (values, held))
-    return values, weights, held
-
-
-def fit(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Fitted:
-    settings, train, clauses = prepared.settings, prepared.corpus.train, prepared.train
-    assert isinstance(clauses, Clauses) and isinstance(prepared.validation, Clauses)
-    config = PrototypeConfig.of(settings)
-    members = config.folds if config.has("folds") else 1
-    fold = splits.folds(train.inputs, config.folds, settings.seed, train.targets) % members
-    seen_by = (fold[:, None] != np.arange(members)) | (members == 1)
-    values, weights, held = targets_of(prepared, sides)
-    sizes = resolved(settings.batch_size), settings.steps_per_dispatch
-    batches = Batches(_as_entries(clauses, seen_by), values, weights, *sizes, settings.seed)
-    width = members * sides.axes
-    head = {
-        "vector": np.zeros((clauses.table.shape[1], width), np.float32),
-        "terms": np.zeros((max(clauses.terms.vocabulary, 1), width), np.float32),
-        "bias": np.full(width, 0 if sides.are_scales else -1, np.float32),
-    }
-    ridge = config.ridge_of_scales if sides.are_scales else config.ridge_of_labels
-    validate = functools.partial(_validate, sides, pooled(prepared.validation), held)
-    params, progress = training.train(
-        _Objective(sides, ridge / len(train)), {"head": head}, batches, settings, validate, hooks
-    )
-    stacked = _by_member(params, sides)
-    out_of_fold = np.zeros((len(clauses.ids), sides.axes), np.float32)
-    for member in range(members):
-        own = fold[clauses.text_of_word()] == member
-        blind = {name: part[..., member, :] for name, part in stacked.items()}
-        out_of_fold[own] = of_clauses(blind, clauses, clauses.ids[own])
-    mean_weights = {name: part.mean(-2) for name, part in stacked.items()}
-    fitted = Fitted(mean_weights, out_of_fold, progress)
-    return _evened(fitted, clauses, train.targets) if sides.task.has_thresholds else fitted
+def pooled(clauses: Clauses) -> tuple[Float[np.ndarray, "texts dimension"], sparse.csr_array]:
+    """Each text's sums of its excerpts' vectors and terms, over the root of their number."""
+    shares = np.repeat(np.maximum(clauses.lengths, 1) ** -0.5, clauses.lengths).astype(np.float32)
+    bounds = np.r_[clauses.offsets, len(clauses.ids)]
+    pool = sparse.csr_array((shares, clauses.ids, bounds), (len(clauses), len(clauses.table)))
+    terms = clauses.terms
+    shape = len(clauses.table), terms.vocabulary
+    matrix = sparse.csr_array((terms.weights, terms.ids, terms.starts), shape)
+    return pool @ clauses.leaning_table.astype(np.float32), pool @ matrix
 
 
 def of_texts(
@@ -137,40 +194,31 @@ def of_texts(
     return scores
 
 
-def _evened(fitted: Fitted, clauses: Clauses, targets: np.ndarray) -> Fitted:
-    """Stretches each label's leaning about -1, until as many texts pass 0 as have that label.
-
-    Otherwise a rare label is never a clause's strongest, and gets no concept.
-    """
-    weights, out_of_fold, progress = fitted
-    scores = np.sort(of_texts(out_of_fold, weights["bias"], clauses), axis=0)
-    passing = scores[-targets.sum(0, int).clip(1), np.arange(targets.shape[1])]
-    stretch = 1 / np.clip(passing + 1, _LEAST_SPAN, None)
-    weights = {name: part * stretch for name, part in weights.items()}
-    weights["bias"] += stretch - 1
-    return Fitted(weights, (out_of_fold + 1) * stretch - 1, progress)
+def figures_of(sides: Sides, scores: np.ndarray, values: np.ndarray) -> dict[str, float]:
+    """Of the leanings alone, before any concept."""
+    if sides.are_scales:
+        unexplained = float(np.mean((scores - values) ** 2))
+        return {"unexplained_variance": unexplained, "score": -unexplained}
+    figures = sides.task.scores(scores, values, sides.task.thresholds(scores, values))
+    losses = list(map(maths.squared_hinge, scores, values.astype(float)))
+    return figures | {"score": -float(np.mean(losses))}
 
 
-def of_clauses(weights: Params, clauses: Clauses, ids: Int[np.ndarray, " clauses"]) -> Leanings:
-    weights = jax.device_put(weights)
-    found = [np.asarray(_of_block(weights, *block)) for block in _blocks(clauses, ids)]
-    return np.concatenate(found)[: len(ids)]
+def remembered(parts: Iterable[tuple[Clauses, Leanings]]) -> tuple[np.ndarray, Leanings]:
+    """The `keys` and `leanings` of `Unseen`."""
+    clauses, leanings = zip(*parts, strict=True)
+    keys, first = np.unique(np.concatenate(list(map(_keys, clauses))), return_index=True)
+    return keys, np.vstack(leanings)[first].astype(np.float16)
 
 
-def remembered(clauses: Clauses, out_of_fold: Leanings) -> Params:
-    """Training clauses' out-of-fold leanings by a hash of their text, for later corrections."""
-    keys, first = np.unique(_keys(clauses), return_index=True)
-    return {"keys": keys, "leanings": out_of_fold[first].astype(np.float16)}
-
-
-def recalled(unseen: Params, clauses: Clauses, otherwise: Leanings) -> Leanings:
+def recalled(unseen: Unseen, clauses: Clauses, otherwise: Leanings) -> Leanings:
     keys = _keys(clauses)
-    at = np.searchsorted(unseen["keys"], keys) % len(unseen["keys"])
-    return np.where((unseen["keys"][at] == keys)[:, None], unseen["leanings"][at], otherwise)
+    at = np.searchsorted(unseen.keys, keys) % len(unseen.keys)
+    return np.where((unseen.keys[at] == keys)[:, None], unseen.leanings[at], otherwise)
 
 
-def _keys(clauses: Clauses) -> Int[np.ndarray, " clauses"]:
-    return keys_of(clauses.texts[row] for row in clauses.ids.tolist())
+def are_known(unseen: Unseen, excerpts: Iterable[str]) -> np.ndarray:
+    return np.isin(keys_of(excerpts), unseen.keys)
 
 
 def keys_of(texts: Iterable[str]) -> Int[np.ndarray, " texts"]:
@@ -178,76 +226,10 @@ def keys_of(texts: Iterable[str]) -> Int[np.ndarray, " texts"]:
     return np.frombuffer(b"".join(hashes), "<i8")
 
 
-def pooled(clauses: Clauses) -> tuple[Float[np.ndarray, "texts dimension"], sparse.csr_array]:
-    """Each text's sums of its clauses' vectors and terms, over the root of their number."""
-    shares = np.repeat(np.maximum(clauses.lengths, 1) ** -0.5, clauses.lengths).astype(np.float32)
-    bounds = np.r_[clauses.offsets, len(clauses.ids)]
-    pool = sparse.csr_array((shares, clauses.ids, bounds), (len(clauses), len(clauses.table)))
-    weights, ids, starts, vocabulary = clauses.terms
-    terms = sparse.csr_array((weights, ids, starts), (len(clauses.table), vocabulary))
-    return pool @ clauses.leaning_table.astype(np.float32), pool @ terms
+def key_of_rows(examples: Examples) -> Int[np.ndarray, " 1"]:
+    """Recognises the same texts with the same targets."""
+    return keys_of([repr((list(map(str, examples.inputs)), examples.targets.tolist()))])
 
 
-@jax.jit
-def _of_block(weights: Params, vectors: Array, terms: Array, term_weights: Array) -> Array:
-    with jax.default_matmul_precision("highest"):
-        return weights["bias"] + jax.vmap(maths.leaning, (0, 0, 0, None, None))(
-            vectors, terms, term_weights, weights["vector"], weights["terms"]
-        )
-
-
-def _blocks(clauses: Clauses, ids: Int[np.ndarray, " clauses"]) -> Iterator[tuple[np.ndarray, ...]]:
-    """Vectors, terms and term weights, padded to one shape."""
-    starts = clauses.terms.starts
-    for block in in_blocks(ids):
-        inside = np.arange(MAX_TERMS) < (starts[block + 1] - starts[block])[:, None]
-        at = (starts[block, None] + np.arange(MAX_TERMS))[inside]
-        terms, weights = np.zeros(inside.shape, np.int32), np.zeros(inside.shape, np.float32)
-        terms[inside], weights[inside] = clauses.terms.ids[at], clauses.terms.weights[at]
-        yield clauses.leaning_table[block].astype(np.float32), terms, weights
-
-
-def in_blocks(rows: np.ndarray) -> np.ndarray:
-    """At least one block, of which the last is filled with zeros."""
-    filling = [(0, -len(rows) % BLOCK if len(rows) else BLOCK)] + [(0, 0)] * (rows.ndim - 1)
-    return np.pad(rows, filling).reshape(-1, BLOCK, *rows.shape[1:])
-
-
-def _as_entries(clauses: Clauses, seen_by: np.ndarray) -> Any:
-    """Each text opens with an entry of no weight, so that even one without terms has a row."""
-    vectors, terms = pooled(clauses)
-    lengths, starts = np.diff(terms.indptr) + 1, np.r_[0, terms.indptr[:-1]]
-    texts = _Texts(
-        np.insert(terms.indices, starts, 0).astype(np.int32),
-        np.insert(terms.data, starts, 0),
-        np.r_[0, np.repeat(np.arange(len(lengths)), lengths)].astype(np.int32),
-        vectors.astype(np.float16),
-        seen_by.astype(np.float32),
-    )
-    return training.entries(texts, lengths)
-
-
-def _by_member(params: Params, sides: Sides) -> Params:
-    return {
-        name: part.reshape(*part.shape[:-1], -1, sides.axes)
-        for name, part in params["head"].items()
-    }
-
-
-def _validate(
-    sides: Sides, features: tuple[np.ndarray, sparse.csr_array], values: np.ndarray, params: Params
-) -> dict[str, float]:
-    """Of the leanings alone, before any concept."""
-    mean = {name: part.mean(-2) for name, part in _by_member(params, sides).items()}
-    vectors, terms = features
-    scores = vectors @ mean["vector"] + terms @ mean["terms"][: terms.shape[1]] + mean["bias"]
-    return figures_of(sides, scores, values)
-
-
-def figures_of(sides: Sides, scores: np.ndarray, values: np.ndarray) -> dict[str, float]:
-    if sides.are_scales:
-        unexplained = float(np.mean((scores - values) ** 2))
-        return {"unexplained_variance": unexplained, "score": -unexplained}
-    figures = sides.task.scores(scores, values, sides.task.thresholds(scores, values))
-    losses = jax.vmap(maths.squared_hinge)(jnp.asarray(scores), jnp.asarray(values, float))
-    return figures | {"score": -float(losses.mean())}
+def _keys(clauses: Clauses) -> Int[np.ndarray, " clauses"]:
+    return keys_of(clauses.texts[row] for row in clauses.ids.tolist())

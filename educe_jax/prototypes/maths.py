@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from educe_jax.models.decisions import Params
 from educe_jax.models.prototypes import PrototypeConfig
+from educe_jax.prototypes.parameters import Topics
 
 Array = Any
 Scalar = Float[Array, ""]
@@ -81,30 +81,50 @@ def choose_side(
 def shortfalls(
     strengths: Float[Array, " sides"], offered: Bool[Array, "topics sides"]
 ) -> Float[Array, " topics"]:
-    """How far each topic's best side falls short of the clause's strongest. 0 if it offers none."""
+    """How far each topic's best side falls short of the strongest. 0 if it offers none."""
     is_open = offered | ~offered.any(1, keepdims=True)
     return strengths.max() - library(strengths, offered).where(is_open, strengths, -np.inf).max(1)
 
 
 def read_clause(
-    topics: Params,
+    topics: Topics,
     vector: Float[Array, " dimension"],
     cosines: Float[Array, " topics"],
+    rivals: Float[Array, " clusters"],
     strengths: Float[Array, " sides"],
 ) -> tuple[Array, ...]:
-    """`choose_side` under the owner's corrections. It gives the fields of `concepts.Reading`."""
-    xp, likeness = library(vector), topics["fixed_vectors"] @ vector
+    """`choose_side` with Other and the owner's corrections, as the fields of `concepts.Reading`.
+
+    Other fits as well as the nearest of the `rivals`, and never worse than the least fit.
+    """
+    xp, likeness = library(vector), topics.fixed_vectors @ vector
+    topic_ids, side_ids = xp.arange(len(cosines)), xp.arange(len(strengths))
     is_corrected = likeness.max() >= PrototypeConfig.paraphrase_cosine
-    topic, side = topics["fixed"][xp.where(is_corrected, likeness.argmax(), -1)]
-    fits = cosines
-    if "leaning_weight" in topics:
-        fits = cosines - topics["leaning_weight"] * shortfalls(strengths, topics["offered"])
+    topic, side = topics.fixed[xp.where(is_corrected, likeness.argmax(), -1)]
+    of_other = xp.maximum(cosines, xp.maximum(rivals.max(), topics.least_fit))
+    fits = xp.where(topic_ids == topics.other, of_other, cosines)
+    fits -= topics.leaning_weight * shortfalls(strengths, topics.offered)
     # A correction outweighs any fit, and leaves its topic only the side that it names.
-    numbers = xp.arange(len(cosines))
-    offered = xp.where(side < 0, topics["offered"], xp.arange(len(strengths)) == side)
-    topic, side, strength = choose_side(xp.where(numbers == topic, 2, fits), strengths, offered)
-    lead = fits[topic] - xp.where(numbers == topic, -1, fits).max()
+    offered = xp.where(side < 0, topics.offered, side_ids == side)
+    topic, side, strength = choose_side(xp.where(topic_ids == topic, 2, fits), strengths, offered)
+    strength -= (
+        topics.rival_weight[0] * xp.where(side_ids == side, strengths.min(), strengths).max()
+    )
+    lead = fits[topic] - xp.where(topic_ids == topic, -1, fits).max()
     return topic, side, strength, cosines.max(), lead, is_corrected
+
+
+def slopes(
+    ranks: Int[Array, " labels"], log_rises: Float[Array, "2 steps"]
+) -> Float[Array, "2 labels"]:
+    """The directions of "against" and "for" over ordered classes. One only falls, and one rises.
+
+    Whatever the amounts, praise therefore never lowers a rating.
+    """
+    xp = library(log_rises)
+    rises = xp.exp(log_rises) * 2 / log_rises.shape[1]
+    heights = xp.pad(rises.cumsum(1), ((0, 0), (1, 0)))[:, ranks]
+    return (heights - heights.mean(1, keepdims=True)) * xp.array([[-1], [1]])
 
 
 def concept_weights(
@@ -131,7 +151,6 @@ def text_logits(
 ) -> Float[Array, " labels"]:
     """base + sum_c a_c W[concept of c].
 
-    a_c is clause c's strength over the root of the number of clauses that count, or 0 if it has
-    no concept.
+    a_c is excerpt c's strength, or 0 if it has no concept.
     """
     return base + amounts @ weights[concepts]

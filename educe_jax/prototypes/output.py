@@ -1,96 +1,92 @@
-"""Trains the output layer on the amounts of the concepts."""
+"""Fits the output layer to the amounts of the concepts."""
 
-import dataclasses
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float
 
-from educe_jax.config.settings import Settings
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Params, Reasons
-from educe_jax.models.interface import Batch, Metrics, Scalar, State
+from educe_jax.models.decisions import Params
 from educe_jax.models.losses import task_losses
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import maths, training
+from educe_jax.prototypes import maths, solver
 from educe_jax.prototypes.sides import Sides
-from educe_jax.tasks import Targets
-
-_STEPS = 400
-_FASTER = 8  # Than the leanings' rate, since logits have far to go in few steps.
 
 
-class Rows(NamedTuple):
-    targets: Targets  # In the network's units.
-    weights: Float[np.ndarray, " texts"]
-    tuned_on: Bool[np.ndarray, " texts"]
+class Problem(NamedTuple):
+    """Attributes:
+    mixture: The share of each side in a concept. Only a merged one has several.
+    targets: In the network's units.
+    tuned_on: The texts that tuned layers learnt from.
+    """
+
+    amounts: Float[Any, "texts concepts"]
+    mixture: Float[Any, "concepts sides"]
+    targets: Float[Any, "texts labels"]
+    weights: Float[Any, " texts"]
+    tuned_on: Bool[Any, " texts"]
 
 
-@dataclasses.dataclass(frozen=True)
-class _Objective:
-    sides: Sides
-    examples: int
-    emphasis: float  # Makes a squared error as large as a log-likelihood.
-    settled_after = 0.0
+class _Head(NamedTuple):
+    """Attributes:
+    gain, gains: The logarithms of a factor that all concepts share, and of each one's own.
+    rises: On a scale of classes, the logarithms of how far each side moves from one to the next.
+    shift: Of the base, from the labels' prior.
+    tuned_gain, tuned_shift: For the texts that tuned layers learnt from. They are thrown away.
+    """
 
-    def loss(
-        self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Array
-    ) -> tuple[Scalar, tuple[State, Metrics]]:
-        """Rows that tuned layers learnt from look too easy, so they get a gain and base apart.
-
-        They still show which concepts go with which labels, for which the others are too few.
-        """
-        table: Any = batch.words.table
-        (concept, amount, directions), ids, head = table, batch.words.ids, params["head"]
-        targets, tuned_on = batch.targets[:, :-1], batch.targets[:, -1:]
-        amounts = amount[ids] * jnp.exp(tuned_on * head["tuned_gain"])
-        logits = jax.vmap(maths.text_logits, (0, 0, None, None))(
-            concept[ids], amounts, _weights(head, directions), head["base"]
-        )
-        logits += tuned_on * head["tuned_base"]
-        losses = self.emphasis * task_losses(self.sides.task, logits, targets)
-        penalty = PrototypeConfig.ridge_of_gains * (head["gains"] ** 2).sum()
-        penalty += PrototypeConfig.ridge_of_spill * (head["spill"] ** 2).sum()
-        return batch.mean(losses) + penalty / (2 * self.examples), (state, {})
+    gain: Float[Any, ""]
+    gains: Float[Any, " concepts"]
+    spill: Float[Any, "concepts labels"]
+    rises: Float[Any, "2 labels-1"]
+    shift: Float[Any, " labels"]
+    tuned_gain: Float[Any, ""]
+    tuned_shift: Float[Any, " labels"]
 
 
-def fit(
-    found: Reasons,
-    clauses: Encoded,
-    directions: Float[np.ndarray, "concepts labels"],
-    sides: Sides,
-    rows: Rows,
-    settings: Settings,
-) -> Params:
+def fit(sides: Sides, problem: Problem) -> Params:
     """`output` and `base`."""
-    counts, task, targets = found.concept >= 0, sides.task, rows.targets
-    directions = directions.astype(np.float32)
-    table = (
-        np.r_[0, found.concept[counts]].astype(np.int32),
-        np.r_[0, found.amount[counts]].astype(np.float32),
-        directions,
-    )
-    head = {
-        "gain": np.zeros((), np.float32),  # Of all concepts alike, and so under no prior.
-        "gains": np.zeros(len(directions), np.float32),
-        "spill": np.zeros_like(directions),
-        "base": task.prior(targets).astype(np.float32),
-        "tuned_gain": np.zeros((), np.float32),
-        "tuned_base": np.zeros(directions.shape[1], np.float32),
-    }
-    emphasis = 1.0 if task.has_labels else 1 / max(targets.var(0).mean(), 1e-6)
-    objective = _Objective(sides, len(targets), float(emphasis))
-    examples = training.entries(table, clauses.keep(counts).lengths)
-    faster = dataclasses.replace(settings, head_learning_rate=_FASTER * settings.head_learning_rate)
-    marked = np.c_[targets, rows.tuned_on].astype(np.float32)
-    params = training.train_quickly(
-        objective, {"head": head}, examples, marked, rows.weights, faster, _STEPS
-    )
-    head = params["head"]
-    return {"output": np.asarray(_weights(head, directions)), "base": head["base"]}
+    concepts, labels = len(problem.mixture), sides.labels
+    shapes = (), concepts, (concepts, labels), (2, labels - 1), labels, (), labels
+    start = _Head(*(np.zeros(shape, np.float32) for shape in shapes))
+    prior = sides.task.prior(problem.targets).astype(np.float32)
+    data = jax.tree.map(lambda part: np.asarray(part, np.float32), problem), prior
+    head = solver.minimise(_loss, sides, start, data)
+    weights = jax.jit(_weights, static_argnums=0)(sides, head, data[0].mixture)
+    return {"output": np.asarray(weights), "base": prior + head.shift}
 
 
-def _weights(head: Params, directions: Any) -> Float[Array, "concepts labels"]:
-    return maths.concept_weights(directions, head["gain"] + head["gains"], head["spill"])
+def _loss(sides: Sides, head: _Head, data: tuple[Problem, Array]) -> Array:
+    """Rows that tuned layers learnt from look too easy, so they get a gain and a base apart.
+
+    They still show which concepts go with which labels, for which the others are too few.
+    """
+    (problem, prior), config = data, PrototypeConfig
+    tuned_on = problem.tuned_on[:, None]
+    amounts = problem.amounts * jnp.exp(tuned_on * head.tuned_gain)
+    logits = amounts @ _weights(sides, head, problem.mixture) + prior + head.shift
+    losses = task_losses(sides.task, logits + tuned_on * head.tuned_shift, problem.targets)
+    if not sides.task.has_labels:  # Makes a squared error as large as a log-likelihood.
+        losses /= problem.targets.var(0).mean().clip(1e-6)
+    ridges = _Head(
+        gain=config.weak_ridge,
+        gains=config.ridge_of_gains,
+        spill=config.ridge_of_spill,
+        rises=config.weak_ridge,
+        shift=config.ridge_of_base if sides.are_subjects else config.weak_ridge,
+        tuned_gain=config.weak_ridge,
+        tuned_shift=config.weak_ridge,
+    )
+    penalty = sum(ridge * (part**2).sum() for ridge, part in zip(ridges, head, strict=True))
+    return problem.weights @ losses + penalty / 2
+
+
+def _weights(
+    sides: Sides, head: _Head, mixture: Float[Array, "concepts sides"]
+) -> Float[Array, "concepts labels"]:
+    if sides.positions:
+        slopes = maths.slopes(np.argsort(np.argsort(sides.positions)), head.rises)
+        return maths.concept_weights(mixture @ slopes, head.gain + head.gains, 0 * head.spill)
+    directions = mixture @ sides.directions().astype(np.float32)
+    return maths.concept_weights(directions, head.gain + head.gains, head.spill)

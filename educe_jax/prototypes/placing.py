@@ -1,47 +1,86 @@
-"""Turns the texts of topics and corrections into the vectors that clauses are compared with."""
+"""Turns the texts of topics and corrections into the vectors that excerpts are compared with."""
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from educe_jax.config.definitions import Correction, Definitions
+from educe_jax.config.definitions import Correction, Definitions, name_key
 from educe_jax.errors import UserError
-from educe_jax.models.decisions import Params
+from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import leanings
+from educe_jax.prototypes.parameters import Space, Topics, scalar
 from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.reader import Clauses
+from educe_jax.prototypes.view import Vectors
+
+Aims = Int[np.ndarray, "corrections 2"]  # A topic and a side. -1 leaves one as it is.
 
 
-def place(model: PrototypePredictor, file: Definitions) -> tuple[Params, list[np.ndarray]]:
-    """`centres`, `fixed_vectors` and `fixed`; and for each topic, its examples' strengths.
+def place(model: PrototypePredictor, file: Definitions) -> Topics:
+    """Topics that offer every side, and have no concepts or floors yet. The file must list Other.
 
-    A corrected clause also counts as an example of its topic, so that its paraphrases follow.
+    A corrected excerpt also counts as an example of its topic, so that its paraphrases follow.
     """
+    config, sides = PrototypeConfig.of(model.settings), model.sides
+    centres, (corrected, aims) = centres_of(model, file), corrections(model, file)
+    vectors = corrected.table[corrected.ids].astype(np.float32)
+    other = [topic.is_other for topic in file.topics].index(True)
+    sizes = np.array([max(len(topic.examples), 1) for topic in file.topics])
+    for (topic, _), vector in zip(aims, vectors, strict=True):
+        if topic not in (-1, other):
+            centres[topic] += vector * config.correction_weight / sizes[topic]
+    shape = len(file.topics), len(sides.directions())
+    return Topics(
+        centres=centres,
+        rivals=_uncovered(model.space, centres) * config.has("background"),
+        other=np.array([other], np.int32),
+        offered=np.ones(shape, bool),
+        owners=np.full(shape, -1, np.int32),
+        ignored=np.array([topic.ignore for topic in file.topics]),
+        # The latest correction comes first, and so wins.
+        fixed=np.vstack([_completed(aims, vectors)[::-1], [-1, -1]]).astype(np.int32),
+        fixed_vectors=np.pad(vectors[::-1], ((0, 1), (0, 0))),
+        least_fit=model.space.floor * np.float32(config.topic_weight),
+        leaning_weight=scalar(config.leaning_weight),
+        rival_weight=scalar(config.rival_weight * sides.are_subjects),
+        floors=np.array([0, -1], np.float32),
+        typical=scalar(0),
+        dilution=scalar(0),
+    )
+
+
+def examples_of(model: PrototypePredictor, file: Definitions) -> tuple[Clauses, np.ndarray]:
+    """All topics' examples, and the topic of each."""
     examples = model.reader.encode_whole([text for own in file.topics for text in own.examples])
-    sizes = np.array([len(topic.examples) for topic in file.topics], int)
-    owner, vectors = np.repeat(np.arange(len(sizes)), sizes), examples.table[examples.ids]
+    sizes = [len(topic.examples) for topic in file.topics]
+    owner = np.repeat(np.arange(len(sizes)), sizes).astype(int)
     for topic in np.setdiff1d(owner, owner[examples.ids > 0]):
         raise UserError(f"The examples of the topic {file.topics[topic].name!r} hold no words.")
-    corrected = model.reader.encode([correction.text for correction in file.corrections])
-    for row in np.setdiff1d(np.arange(len(corrected)), corrected.text_of_word()[corrected.ids > 0]):
-        raise UserError(f"{file.corrections[row].place}: its text holds no words.")
-    fixed = np.array([_aim(model, file, own) for own in file.corrections], int).reshape(-1, 2)
-    fixed, fixed_vectors = fixed[corrected.text_of_word()], corrected.table[corrected.ids]
-    centres, moved = np.zeros((len(sizes), vectors.shape[1]), np.float32), fixed[:, 0] >= 0
-    np.add.at(centres, owner, vectors)
-    np.add.at(centres, fixed[moved, 0], PrototypeConfig.correction_weight * fixed_vectors[moved])
-    leaning = leanings.of_clauses(model.params["leanings"], examples, examples.ids)
-    strengths = np.asarray(model.sides.strengths(leaning))
-    params = {
-        "centres": centres / sizes[:, None].astype(np.float32),
-        # The latest correction comes first, and so wins. The last row stands for none.
-        "fixed_vectors": np.pad(fixed_vectors[::-1].astype(np.float32), ((0, 1), (0, 0))),
-        "fixed": np.vstack([fixed[::-1], [-1, -1]]).astype(np.int32),
-    }
-    return params, [strengths[owner == topic] for topic in range(len(sizes))]
+    return examples, owner
+
+
+def centres_of(model: PrototypePredictor, file: Definitions) -> Float[np.ndarray, "topics size"]:
+    examples, owner = examples_of(model, file)
+    centres = np.zeros((len(file.topics), examples.table.shape[1]), np.float32)
+    np.add.at(centres, owner, examples.table[examples.ids])
+    return centres / np.bincount(owner, minlength=len(centres)).clip(1)[:, None].astype("f")
+
+
+def corrections(model: PrototypePredictor, file: Definitions) -> tuple[Clauses, Aims]:
+    """The corrected excerpts, each as a text of its own, and what each is to get."""
+    cut = [
+        (text, correction)
+        for correction in file.corrections
+        for text in model.reader.cut([correction.text]).texts or [correction.text]
+    ]
+    corrected = model.reader.encode_whole([text for text, _ in cut])
+    for row in np.flatnonzero(corrected.ids == 0):
+        raise UserError(f"{cut[row][1].place}: its text holds no words.")
+    return corrected, np.array([_aim(model, file, own) for _, own in cut], int).reshape(-1, 2)
 
 
 def _aim(model: PrototypePredictor, file: Definitions, correction: Correction) -> tuple[int, int]:
-    """Its topic and its side. -1 leaves one as it is."""
-    topic = [own.name for own in file.topics].index(correction.topic) if correction.topic else -1
+    names = [name_key(topic.name) for topic in file.topics]
+    topic = names.index(name_key(correction.topic)) if correction.topic else -1
     if correction.leaning is None:
         return topic, -1
     if (side := model.sides.find(correction.leaning, model.labels)) is None:
@@ -50,3 +89,19 @@ def _aim(model: PrototypePredictor, file: Definitions, correction: Correction) -
             f"{correction.place}: there is no leaning {correction.leaning!r}. Use one of {known}."
         )
     return topic, side
+
+
+def _completed(aims: Aims, vectors: Vectors) -> Aims:
+    """What a correction leaves open, it takes from the nearest paraphrase that settles it."""
+    likeness, completed = vectors @ vectors.T, aims.copy()
+    for row, field in np.argwhere(aims < 0):
+        cosines = np.where(aims[:, field] >= 0, likeness[row], -1)
+        if cosines.max() >= PrototypeConfig.paraphrase_cosine:
+            completed[row, field] = aims[cosines.argmax(), field]
+    return completed
+
+
+def _uncovered(space: Space, centres: Vectors) -> Vectors:
+    """A cluster of the background gives way to a topic about the same thing."""
+    cosines = unit(space.background @ space.view) @ unit(centres @ space.view).T
+    return space.background * (cosines.max(1, keepdims=True) < PrototypeConfig.covered_cosine)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from jaxtyping import Float
 
 from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
 from educe_jax.errors import require_unforked
@@ -15,22 +16,23 @@ from educe_jax.features.reader import Place, excerpts
 from educe_jax.models.decisions import Decision, Params, Reasons
 from educe_jax.prediction.calibration import PerExample
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import concepts, marks
+from educe_jax.prototypes import concepts, marks, parameters
+from educe_jax.prototypes.parameters import Space, Topics, Unseen, Weights
 from educe_jax.prototypes.reader import ClauseReader, Clauses
 from educe_jax.prototypes.sides import Leanings, Sides
 from educe_jax.tasks import Logits
 
-# A text is torn if a clause at least this strong speaks for another class,
+# A text is torn if an excerpt at least this strong speaks for another class,
 _STRONG = 0.6
 _RIVAL_SHARE = 0.5  # and that class's amounts reach this share of the leading class's.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PrototypePredictor(Predictor):
-    """docs/formats.md lists its parameters.
+    """Its `params` hold the `head`, and the fields of the tuples in `parameters`.
 
     Attributes:
-        file: What `params["topics"]` was computed from. Its topics list no concepts.
+        file: What `topics` was computed from. Its topics list no concepts.
         positions: As in `Sides`.
     """
 
@@ -42,41 +44,78 @@ class PrototypePredictor(Predictor):
     def sides(self) -> Sides:
         return Sides(self.task, len(self.labels), self.positions)
 
+    @property
+    def space(self) -> Space:
+        return Space(**self.params["space"])
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(**self.params["topics"])
+
+    @property
+    def unseen(self) -> Unseen:
+        return Unseen(**self.params["unseen"])
+
+    def leaning_weights(self, is_blind: bool = False) -> Weights:
+        """Blind ones have not learnt from the validation rows."""
+        return Weights(
+            **self.params["blind" if is_blind and "blind" in self.params else "leanings"]
+        )
+
+    def with_params(self, **parts: Weights | Space | Topics | Unseen) -> Self:
+        changed = {name: part._asdict() for name, part in parts.items()}
+        return dataclasses.replace(self, params=self.params | changed)
+
     @functools.cached_property
     def pairs(self) -> list[list[tuple[int, int]]]:
         """Each concept's topic and side. A merged concept has several."""
-        owners = self.params["topics"]["owners"]
+        owners = self.topics.owners
         listed = (np.argwhere(owners == own).tolist() for own in range(owners.max() + 1))
         return [[(topic, side) for topic, side in own] for own in listed]
 
     def plain_name(self, pair: tuple[int, int]) -> str:
-        """The topic's name, with the side unless this is the topic's first concept of a label."""
-        (topic, side), owners = pair, self.params["topics"]["owners"][pair[0]]
-        name = self.file.topics[topic].name
-        if not self.sides.are_scales and owners[side] == owners[owners >= 0].min():
-            return name
-        return f"{name} ({self.sides.tags(self.labels)[side]})"
+        """The topic's name, with the side unless this is a named topic's first label."""
+        topic, side, owners = self.file.topics[pair[0]], pair[1], self.topics.owners[pair[0]]
+        is_first = owners[side] == owners[owners >= 0].min()
+        if is_first and not (self.sides.are_scales or topic.is_other):
+            return topic.name
+        return f"{topic.name} ({self.sides.tags(self.labels)[side]})"
+
+    def effects(self, amounts: Float[np.ndarray, "texts concepts"]) -> list[float]:
+        """As the report has them: each concept's mean over the texts that have it.
+
+        It moves the chance of its label, or on a scale the predicted value.
+        """
+        logits, link, found = self.logits(amounts), self.task.link, []
+        values, directions = self.sides.scale_values(self.labels), self.sides.directions()
+        for own, weights, pairs in zip(amounts.T, self.weights, self.pairs, strict=True):
+            rows = np.flatnonzero(own)
+            moves = link(logits[rows]) - link(logits[rows] - own[rows, None] * weights)
+            move, direction = moves.sum(0) / max(len(rows), 1), directions[pairs[0][1]]
+            label = (direction if self.task.has_labels else np.abs(direction)).argmax()
+            found.append(float(move[label] if values is None else move @ values))
+        return found
 
     def exported(self) -> Definitions:
         """The concept file, from which `assembly` builds this model again."""
-        params, tags = self.params["topics"], self.sides.tags(self.labels)
-        gains = self.task.link(self.base + self.weights) - self.task.link(self.base[None])
+        topics, tags = self.topics, self.sides.tags(self.labels)
 
         def entry(topic: int, side: int) -> Entry:
-            if (concept := int(params["owners"][topic, side])) < 0:
-                return Entry(tags[side], ignore=not self.file.topics[topic].ignore)
-            name, direction = self.concept_names[concept], self.sides.directions()[side]
-            label = direction.argmax() if self.task.has_labels else np.abs(direction).argmax()
-            figures = self.notes[concept]["frequency"], float(gains[concept, label])
+            if (concept := int(topics.owners[topic, side])) < 0:
+                return Entry(tags[side], ignore=True)
+            name, note = self.concept_names[concept], self.notes[concept]
             own_name = None if name == self.plain_name((topic, side)) else name
-            return Entry(tags[side], concept, own_name, False, *figures)
+            return Entry(
+                tags[side], concept, own_name, False, note["frequency"], note.get("effect")
+            )
 
-        def entries(topic: int) -> tuple[Entry, ...]:
-            listed = (entry(topic, int(side)) for side in np.flatnonzero(params["offered"][topic]))
+        def entries(at: int) -> tuple[Entry, ...]:
+            has_side = topics.owners[at] >= 0 if self.file.topics[at].ignore else topics.offered[at]
+            listed = (entry(at, int(side)) for side in np.flatnonzero(has_side))
             return tuple(sorted(listed, key=lambda own: (own.id is None, own.id)))
 
-        topics = (own._replace(concepts=entries(at)) for at, own in enumerate(self.file.topics))
-        return self.file._replace(topics=tuple(topics))
+        listed = (own._replace(concepts=entries(at)) for at, own in enumerate(self.file.topics))
+        return self.file._replace(topics=tuple(listed), formulas=self.reader.formulas)
 
     def described(self) -> dict[str, Any]:
         return {
@@ -87,7 +126,7 @@ class PrototypePredictor(Predictor):
         }
 
     @classmethod
-    def undescribed(cls, manifest: dict[str, Any]) -> dict[str, Any]:
+    def undescribed(cls, manifest: dict[str, Any], params: Params) -> dict[str, Any]:
         file = Definitions(
             tuple(
                 Topic(**own | {"examples": tuple(own["examples"])}) for own in manifest["topics"]
@@ -95,27 +134,25 @@ class PrototypePredictor(Predictor):
             tuple(Correction(*own) for own in manifest["corrections"]),
             manifest["discover"],
         )
-        return {"file": file, "positions": tuple(manifest["positions"])}
+        params = parameters.from_format_3(params) if manifest["format_version"] == 3 else params
+        return {"params": params, "file": file, "positions": tuple(manifest["positions"])}
 
     def leanings(self, clauses: Clauses) -> Leanings:
-        from educe_jax.prototypes import leanings
+        from educe_jax.prototypes import reading
 
-        return leanings.of_clauses(self._device_leanings, clauses, clauses.ids)
-
-    def unseen_leanings(self, clauses: Clauses) -> Leanings:
-        """For a training clause, from the member that did not learn from its text."""
-        from educe_jax.prototypes import leanings
-
-        return leanings.recalled(self.params["unseen"], clauses, self.leanings(clauses))
+        return reading.leanings(self.leaning_weights(clauses.is_blind), clauses, clauses.ids)
 
     def read(self, clauses: Clauses) -> concepts.Reading:
         from educe_jax.prototypes import reading
 
         require_unforked()
-        return reading.read(self._device_topics, self.sides, clauses, self.leanings(clauses))
+        weights, view, topics = self._on_device
+        weights = self.leaning_weights(is_blind=True) if clauses.is_blind else weights
+        leanings = reading.leanings(weights, clauses, clauses.ids)
+        return reading.read(view, topics, self.sides, clauses, leanings)
 
     def compiled_copy(self) -> Self:
-        self._device_leanings, self._device_topics, self._pushes  # noqa: B018  Fills the caches.
+        self._on_device, self._pushes  # noqa: B018  Fills the caches.
         return copy.copy(self)
 
     def decide(self, encoded: Encoded) -> Decision:
@@ -124,28 +161,33 @@ class PrototypePredictor(Predictor):
         return Decision(self.logits(amounts), found.concept >= 0, present, None, amounts, found)
 
     def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
-        """0 for a text with no concept, or with strong reasons for two classes. Otherwise 1."""
+        """0 for a text with no named reason, or with strong ones for two classes. Otherwise 1."""
         found = self._reasons(encoded)
         counts = found.concept >= 0
-        at = encoded.text_of_word()[counts], self.weights.argmax(1)[found.concept[counts]]
+        text, concept = encoded.text_of_word()[counts], found.concept[counts]
         amounts, strongest = np.zeros((2, len(encoded), len(self.labels)))
-        np.add.at(amounts, at, found.amount[counts])
-        np.maximum.at(strongest, at, found.strength[counts])
+        np.add.at(amounts, (text, self.weights.argmax(1)[concept]), found.amount[counts])
+        np.maximum.at(strongest, (text, self.weights.argmax(1)[concept]), found.strength[counts])
         rivals = (strongest >= _STRONG) & (amounts >= _RIVAL_SHARE * amounts.max(1, keepdims=True))
         is_torn = (rivals.sum(1) > 1) & self.task.is_exclusive
-        return (amounts.any(1) & ~is_torn).astype(float)
+        has_name = np.isin(np.arange(len(encoded)), text[~self.are_unnamed[concept]])
+        return (has_name & ~is_torn).astype(float)
+
+    @functools.cached_property
+    def are_unnamed(self) -> np.ndarray:
+        return np.array([pairs[0][0] == self.topics.other[0] for pairs in self.pairs])
 
     def places(
         self, inputs: Sequence[str], encoded: Encoded, decision: Decision
     ) -> list[dict[int, Place]]:
-        """A concept's place is its strongest clause, and its `excerpts` are all, in order."""
+        """A concept's place is its strongest excerpt, and its `excerpts` are all, in order."""
         assert isinstance(encoded, Clauses) and decision.reasons and decision.amounts is not None
         found, text = decision.reasons, encoded.text_of_word().tolist()
         listed: list[dict[int, list[Place]]] = [{} for _ in inputs]
         for at in np.flatnonzero(found.concept >= 0).tolist():
             row, concept = text[at], int(found.concept[at])
             (place,) = excerpts(inputs[row], [tuple(encoded.ranges[encoded.ids[at]].tolist())])
-            place["marked"] = marks.marked_words(self.reader, self._pushes[concept], place)
+            place |= marks.of(self.reader, self._pushes[self.pairs[concept][0][1]], place)
             place["strength"] = round(float(found.strength[at]), 4)
             place["share"] = float(found.amount[at] / decision.amounts[row, concept])
             listed[row].setdefault(concept, []).append(place)
@@ -156,20 +198,27 @@ class PrototypePredictor(Predictor):
         return super().absent_entry(concept) | entry
 
     def with_concepts(self, kept: list[int]) -> Params:
-        """A dropped concept's clauses go to no concept, and not to the next best."""
+        """A dropped concept's excerpts go to no concept, and not to the next best."""
         numbers = np.full(len(self.weights) + 1, -1, np.int32)
         numbers[kept] = np.arange(len(kept))
-        topics, head = self.params["topics"], self.params["head"]
-        return self.params | {
-            "topics": topics | {"owners": numbers[topics["owners"]]},
-            "head": head | {"output": head["output"][kept]},
-        }
+        fewer = self.with_params(topics=self.topics._replace(owners=numbers[self.topics.owners]))
+        head = self.params["head"]
+        return fewer.params | {"head": head | {"output": head["output"][kept]}}
+
+    def with_names(self, names: tuple[str, ...]) -> Self:
+        """A topic with a renamed concept is the owner's, and so survives retraining."""
+        changed = zip(self.pairs, self.concept_names, names, strict=True)
+        owned = {pairs[0][0] for pairs, old, new in changed if old != new}
+        topics = (
+            topic._replace(approved=topic.approved or None) if at in owned else topic
+            for at, topic in enumerate(self.file.topics)
+        )
+        file = self.file._replace(topics=tuple(topics))
+        return dataclasses.replace(self, concept_names=names, file=file)
 
     def with_owner(self, group: list[int]) -> Self:
-        topics = self.params["topics"]
-        owners = np.where(np.isin(topics["owners"], group), group[0], topics["owners"])
-        params = self.params | {"topics": topics | {"owners": owners.astype(np.int32)}}
-        return dataclasses.replace(self, params=params)
+        owners = np.where(np.isin(self.topics.owners, group), group[0], self.topics.owners)
+        return self.with_params(topics=self.topics._replace(owners=owners.astype(np.int32)))
 
     def warm_up(self) -> None:
         self.reader.warm_up()
@@ -177,28 +226,22 @@ class PrototypePredictor(Predictor):
 
     def _reasons(self, encoded: Encoded) -> Reasons:
         assert isinstance(encoded, Clauses)
-        return concepts.reasons(self.params["topics"], encoded, self.read(encoded))
+        return concepts.reasons(self.topics, encoded, self.read(encoded))
 
     @functools.cached_property
-    def _device_leanings(self) -> Params:
+    def _on_device(self) -> tuple[Weights, np.ndarray, Topics]:
         import jax
 
-        return jax.device_put(self.params["leanings"])
+        return jax.device_put((self.leaning_weights(), self.space.view, self.topics))
 
     @functools.cached_property
-    def _device_topics(self) -> Params:
-        import jax
-
-        return jax.device_put(self.params["topics"])
-
-    @functools.cached_property
-    def _pushes(self) -> list[np.ndarray]:
-        """For each concept, what each term adds to the strength of its side."""
-        strengths, terms = self.sides.strengths, self.params["leanings"]["terms"]
-        by_side = np.asarray(strengths(terms) - strengths(0 * terms[:1])).T
-        return [by_side[pairs[0][1]] for pairs in self.pairs]
+    def _pushes(self) -> Float[np.ndarray, "sides terms"]:
+        """What each term adds to the strength of each side."""
+        strengths, terms = self.sides.strengths, self.leaning_weights().terms
+        return np.asarray(strengths(terms) - strengths(0 * terms[:1])).T
 
 
 def _strongest(listed: list[Place]) -> Place:
     best = max(listed, key=lambda place: place["strength"])
-    return {key: best[key] for key in ("excerpt", "start", "end", "marked")} | {"excerpts": listed}
+    own = {key: value for key, value in best.items() if key not in ("strength", "share")}
+    return own | {"excerpts": listed}

@@ -1,13 +1,12 @@
-"""Reads a text as clauses, each alone: its centred unit vector, and its terms."""
+"""Reads a text as clauses or passages, each alone: its centred unit vector, and its terms."""
 
 import dataclasses
-import functools
 import itertools
 import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import safetensors.numpy
@@ -18,7 +17,7 @@ from educe_jax.config.options import resolved
 from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import Encoded
+from educe_jax.features.encoded import Encoded, unit
 from educe_jax.features.reader import Ranges, TrainingInputs, warn_of_cuts
 from educe_jax.features.sentences import languages, splitting
 from educe_jax.features.sentences.encoding import Encoder
@@ -28,17 +27,21 @@ from educe_jax.features.tokens import Tokenizer
 from educe_jax.files import hub
 from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import clauses
-from educe_jax.prototypes.terms import Terms, Vocabulary
+from educe_jax.prototypes import formulas, sides
+from educe_jax.prototypes.cutting import Cutting, split
+from educe_jax.prototypes.sides import BLAME, PRAISE
+from educe_jax.prototypes.terms import CLAUSE_TERMS, PASSAGE_TERMS, Terms, Vocabulary
+from educe_jax.tasks import TASKS
 
 logger = logging.getLogger(__name__)
 
 _TENSOR_FILE, _TERM_FILE = "reader.safetensors", "reader.json"
+_SCALE_TEXTS, _SCALE_WORDS = 1_000, 120
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Clauses(Encoded):
-    """Its "words" are clauses. Like the table, the further fields have a row for each id.
+    """Its "words" are clauses or passages. The further fields too have a row for each id.
 
     A clause in a script that the encoder cannot read, and with no known term, has the id 0.
     """
@@ -49,6 +52,7 @@ class Clauses(Encoded):
     tuned: Float[np.ndarray, "rows dimension"] | None = None  # By the tuned layers, if any.
     # What those layers will read in training, for all rows but the first.
     lower: Float[np.ndarray, "pieces hidden"] | None = None
+    is_blind: bool = False  # For the leanings that have not learnt from the validation rows.
 
     @property
     def leaning_table(self) -> Float[np.ndarray, "rows dimension"]:
@@ -73,14 +77,25 @@ class Cut(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class ClauseReader(EncoderReader):
-    """Nothing in it is fitted to the labels, but for its encoder's tuned layers."""
+    """Nothing in it is fitted to the labels, but for its encoder's tuned layers.
+
+    Attributes:
+        formulas: None in a model of format 3.
+        learnt_validation: Whether the model's leanings learnt from the validation rows too.
+    """
 
     languages: tuple[str, ...]
     vocabulary: Vocabulary
-    cuts_sentences: bool
+    cutting: Cutting
+    formulas: tuple[str, ...] | None
+    learnt_validation: bool = False
+    is_blind: bool = False  # As in `Clauses`.
 
     @classmethod
-    def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
+    def for_training(
+        cls, corpus: Corpus, settings: Settings, stock: tuple[str, ...] | None = None
+    ) -> TrainingInputs:
+        """`stock` has the owner's formulas, if there are any. Its facts include the `scale`."""
         from educe_jax.features.sentences.encoder import SentenceEncoder
 
         texts, spoken = corpus.train.inputs, languages.find(corpus.train.inputs)
@@ -92,21 +107,18 @@ class ClauseReader(EncoderReader):
         )
         name, config = resolved(settings.vectors), PrototypeConfig.of(settings)
         encoder = SentenceEncoder(SentenceModel.fetch(name), settings.precision, remember=True)
-        reader = cls._of(encoder, settings, np.zeros(0), spoken, Vocabulary.of([], 0))
-        cut = reader.cut(texts)
-        if not cut.texts:
-            raise UserError("The training texts hold no words.")
-        words = list(map(reader.tokenizer.plain_words, cut.texts))
+        reader = cls(
+            *(encoder, Tokenizer.of(settings), resolved(settings.max_words), np.zeros(0), spoken),
+            Vocabulary.of([], 0),
+            Cutting.CLAUSES if config.has("clauses") else Cutting.SENTENCES,
+            formulas.usual(spoken, corpus.train) if stock is None else stock,
+            corpus.validation_was_held_out and config.has("refit"),
+        )
         doubts = reader.legibility.warn_of_languages(spoken, name)
-        logger.info("Encoding %s clauses with %s.", f"{len(words):,}", name)
-        if settings.tune_layers:
-            vectors, lower = encoder.ready_to_tune(cut.texts, settings.tune_layers)
-        else:
-            vectors, lower = encoder.encode(cut.texts), None
-        vocabulary = Vocabulary.of(words, config.most_terms(len(corpus.labels)))
-        centre = vectors.mean(0, np.float32)
-        reader = dataclasses.replace(reader, centre=centre, vocabulary=vocabulary)
-        encoded = dataclasses.replace(reader._encoded(cut, vectors, words), lower=lower)
+        scale = reader._scale(corpus) if config.has("order") else ()
+        if TASKS[corpus.task].is_exclusive and not scale and config.has("passages"):
+            reader = dataclasses.replace(reader, cutting=Cutting.PASSAGES)
+        reader, encoded = reader._fitted(corpus, settings)
         if not encoded.ids.any():
             raise UserError(f"--vectors={name} can read none of the training texts.")
         warn_of_cuts(int(encoded.cut.sum()), len(encoded), "training")
@@ -114,6 +126,7 @@ class ClauseReader(EncoderReader):
             "languages": spoken,
             "language_warnings": doubts,
             "vectors_revision": hub.revision(name),
+            "scale": scale,
         }
         hashes = {
             "train": digest(digest_of_texts(texts), corpus.train.targets),
@@ -124,17 +137,42 @@ class ClauseReader(EncoderReader):
     @classmethod
     def restore(cls, folder: Path, settings: Settings) -> Self:
         tensors = safetensors.numpy.load_file(folder / _TENSOR_FILE)
-        listed = json.loads((folder / _TERM_FILE).read_bytes())
-        encoder = cls._restored_encoder(folder, settings)
-        vocabulary = Vocabulary(listed["terms"], tensors["idf"])
-        return cls._of(encoder, settings, tensors["centre"], listed["languages"], vocabulary)
+        of_format_3 = {
+            "cutting": Cutting.SENTENCES
+            if settings.ablation == "no_clauses"
+            else Cutting.STATEMENTS,
+            "formulas": None,
+            "learnt_validation": False,
+        }
+        listed = of_format_3 | json.loads((folder / _TERM_FILE).read_bytes())
+        return cls(
+            cls._restored_encoder(folder, settings),
+            Tokenizer.of(settings),
+            resolved(settings.max_words),
+            tensors["centre"],
+            tuple(listed["languages"]),
+            Vocabulary(listed["terms"], tensors["idf"]),
+            Cutting(listed["cutting"]),
+            None if listed["formulas"] is None else tuple(listed["formulas"]),
+            listed["learnt_validation"],
+        )
 
     def save(self, folder: Path) -> None:
         self.encoder.save(folder)
         tensors = {"centre": self.centre, "idf": self.vocabulary.idf}
         (folder / _TENSOR_FILE).write_bytes(safetensors.numpy.save(tensors))
-        listed = {"languages": self.languages, "terms": self.vocabulary.terms}
+        names = "languages", "cutting", "formulas", "learnt_validation"
+        listed = {name: getattr(self, name) for name in names} | {"terms": self.vocabulary.terms}
         (folder / _TERM_FILE).write_text(json.dumps(listed))
+
+    def without_validation(self) -> Self:
+        is_needed = self.learnt_validation and not self.is_blind
+        return dataclasses.replace(self, is_blind=True) if is_needed else self
+
+    def tone(self) -> Float[np.ndarray, " dimension"]:
+        """The direction from blame to praise."""
+        praise, blame = (self.encoder.encode(own).mean(0, np.float32) for own in (PRAISE, BLAME))
+        return unit((praise - blame)[None])[0]
 
     def encode(self, texts: Sequence[str]) -> Clauses:
         return self._read(self.cut(texts))
@@ -152,17 +190,21 @@ class ClauseReader(EncoderReader):
         return table
 
     def cut(self, texts: Sequence[str]) -> Cut:
-        split = list(map(self._split, texts))
-        pieces = list(itertools.chain.from_iterable(own for own, _ in split))
+        found = list(map(self._split, texts))
+        pieces = list(itertools.chain.from_iterable(own for own, _ in found))
         return Cut(
             [self.tokenizer.without_ignored(piece.text) for piece in pieces],
             [(piece.start, piece.end) for piece in pieces],
-            np.array([len(own) for own, _ in split], int),
-            np.array([truncated for _, truncated in split], bool),
+            np.array([len(own) for own, _ in found], int),
+            np.array([truncated for _, truncated in found], bool),
         )
 
     def spans(self, texts: Sequence[str]) -> list[Ranges]:
         return [[(piece.start, piece.end) for piece in self._split(text)[0]] for text in texts]
+
+    def sentences(self, passage: str) -> Ranges:
+        pieces, _ = splitting.split(self.tokenizer.clean(passage), MAX_WORDS, self._language_of)
+        return [(piece.start, piece.end) for piece in pieces] or [(0, len(passage))]
 
     @classmethod
     def _restored_encoder(cls, folder: Path, settings: Settings) -> Encoder:
@@ -170,26 +212,58 @@ class ClauseReader(EncoderReader):
 
         return SentenceEncoder(SentenceModel.restore(folder), settings.precision)
 
-    @classmethod
-    def _of(
-        cls,
-        encoder: Encoder,
-        settings: Settings,
-        centre: Float[np.ndarray, " dimension"],
-        spoken: Sequence[str],
-        vocabulary: Vocabulary,
-    ) -> Self:
-        shared = encoder, Tokenizer.of(settings), resolved(settings.max_words), centre
-        return cls(*shared, tuple(spoken), vocabulary, settings.ablation != "no_clauses")
+    def _scale(self, corpus: Corpus) -> tuple[float, ...]:
+        """Where the classes lie, if they are in order. A sample of the texts is enough to tell."""
+        from educe_jax.data import splits  # It needs SciPy.
+
+        if not (TASKS[corpus.task].is_exclusive and sides.may_be_ordered(corpus.labels)):
+            return ()
+        sample = splits.subset(corpus.train, _SCALE_TEXTS, seed=0)
+        cut = dataclasses.replace(self, max_words=min(self.max_words, _SCALE_WORDS)).cut(
+            sample.inputs
+        )
+        vectors = self.encoder.encode(cut.texts).astype(np.float32)
+        means = Encoded(vectors, np.arange(len(vectors)), cut.lengths, cut.truncated).means()
+        has_words = cut.lengths > 0
+        found = sides.positions(
+            corpus.labels, sample.targets[has_words], means[has_words], self.tone()
+        )
+        if found:
+            ordered = (corpus.labels[label] for label in np.argsort(found))
+            logger.info("The classes lie on a scale: %s.", " < ".join(ordered))
+        return found
+
+    def _fitted(self, corpus: Corpus, settings: Settings) -> tuple[Self, Clauses]:
+        """With its centre and its terms, and the training texts as it reads them."""
+        cut, encoder = self.cut(corpus.train.inputs), cast(Any, self.encoder)
+        if not cut.texts:
+            raise UserError("The training texts hold no words.")
+        logger.info(
+            "Encoding %s %s with %s.", f"{len(cut.texts):,}", self.cutting, settings.vectors
+        )
+        if settings.tune_layers:
+            vectors, lower = encoder.ready_to_tune(cut.texts, settings.tune_layers)
+        else:
+            vectors, lower = encoder.encode(cut.texts), None
+        held = self.cut(corpus.validation.inputs).texts if self.learnt_validation else []
+        words = list(map(self.tokenizer.plain_words, [*cut.texts, *held]))
+        most = PrototypeConfig.of(settings).most_terms(len(corpus.labels))
+        reader = dataclasses.replace(
+            self, centre=vectors.mean(0, np.float32), vocabulary=Vocabulary.of(words, most)
+        )
+        encoded = reader._encoded(cut, vectors, words[: len(cut.texts)])
+        return reader, dataclasses.replace(encoded, lower=lower)
 
     def _read(self, cut: Cut) -> Clauses:
         words = list(map(self.tokenizer.plain_words, cut.texts))
         return self._encoded(cut, self.encoder.encode_both(cut.texts), words)
 
     def _split(self, text: str) -> tuple[list[splitting.Piece], bool]:
-        split = clauses.split if self.cuts_sentences else splitting.split
-        language_of = functools.partial(languages.among, self.languages)
-        return split(self.tokenizer.clean(text), self.max_words, language_of)
+        clean = self.tokenizer.clean(text)
+        return split(clean, self.cutting, self.max_words, self._language_of, self.formulas or ())
+
+    def _language_of(self, paragraph: str) -> str:
+        return languages.among(self.languages, paragraph)
 
     def _encoded(self, cut: Cut, vectors: np.ndarray, words: Sequence[Sequence[str]]) -> Clauses:
         def is_known(word: str) -> bool:
@@ -201,6 +275,7 @@ class ClauseReader(EncoderReader):
         readable = np.array([any(map(is_known, own)) for own in words], bool)
         text = np.repeat(np.arange(len(cut.lengths)), cut.lengths)
         overflows = np.bincount(text[self.encoder.overflows(cut.texts)], minlength=len(cut.lengths))
+        most_terms = PASSAGE_TERMS if self.cutting is Cutting.PASSAGES else CLAUSE_TERMS
         frozen, tuned = np.hsplit(vectors, [self.encoder.dimension])
         return Clauses(
             table=self.table_of(frozen),
@@ -209,6 +284,7 @@ class ClauseReader(EncoderReader):
             lengths=cut.lengths,
             cut=cut.truncated | (overflows > 0),
             texts=["", *cut.texts],
-            terms=self.vocabulary.weigh([[], *words]),
+            terms=self.vocabulary.weigh([[], *words], most_terms),
             ranges=np.array([(0, 0), *cut.ranges]),
+            is_blind=self.is_blind,
         )

@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -12,6 +12,16 @@ from educe_jax.prototypes import maths
 from educe_jax.tasks import PerLabel, Targets, Task
 
 Leanings = Float[np.ndarray, "clauses axes"]
+
+# Stock verdicts, which show where an encoder puts tone.
+PRAISE = (
+    *("It was great.", "Very good.", "I loved it.", "Fantastic!", "Highly recommended."),
+    *("I would do it again.", "Very pleased."),
+)
+BLAME = (
+    *("It was awful.", "Very bad.", "I hated it.", "Terrible!", "Not recommended."),
+    *("Never again.", "Very disappointed."),
+)
 
 _NUMBERED = re.compile(r"(\D*?)(-?\d+(?:\.\d+)?)(\D*)")
 _RANKS = {
@@ -23,11 +33,12 @@ _RANKS = {
 }
 # Of the way from what unordered classes show by chance to a perfect line. Stars reach about 0.6.
 _ON_A_LINE = 0.3
+_IN_TONE = 0.25  # The cosine of two classes' difference with that of praise and blame.
 
 
 @dataclasses.dataclass(frozen=True)
 class Sides:
-    """Values, two classes and ordered classes lie on scales, each with a low and a high side.
+    """Values, ordered classes and two classes of tone lie on scales, with a low and a high side.
 
     Any other label is a side of its own.
 
@@ -39,17 +50,14 @@ class Sides:
     labels: int
     positions: tuple[float, ...] = ()
 
-    @classmethod
-    def of(cls, task: Task, labels: Sequence[str], targets: Targets, vectors: np.ndarray) -> Self:
-        """Numbers as names may be mere ids, so the texts' `vectors` must bear an order out."""
-        ranks = np.array(_ranks(labels) if task.is_exclusive else [], float)
-        if len(set(ranks)) < len(labels) or not _lie_on_a_line(ranks, targets, vectors):
-            return cls(task, len(labels))
-        return cls(task, len(labels), tuple(np.interp(ranks, [min(ranks), max(ranks)], [-1, 1])))
-
     @property
     def are_scales(self) -> bool:
         return bool(self.positions) or not self.task.has_labels
+
+    @property
+    def are_subjects(self) -> bool:
+        """Classes in no order."""
+        return self.task.is_exclusive and not self.positions
 
     @property
     def axes(self) -> int:
@@ -71,6 +79,20 @@ class Sides:
         """The way in which each side pushes the logits."""
         axes = np.array([self.positions]) if self.positions else np.eye(self.labels)
         return np.vstack([-axes, axes]) if self.are_scales else axes
+
+    def aims(self) -> Float[np.ndarray, "sides axes"]:
+        """The value of a text that plainly takes each side."""
+        axes = np.eye(self.axes)
+        return np.vstack([-axes, axes]) if self.are_scales else axes
+
+    def scale_values(self, labels: Sequence[str]) -> PerLabel | None:
+        """Of three or more ordered classes: their names if those are numbers, or their ranks."""
+        if len(self.positions) < 3:
+            return None
+        try:
+            return np.array(labels, float)
+        except ValueError:
+            return np.argsort(np.argsort(self.positions)) + 1.0
 
     def names(self, labels: Sequence[str]) -> list[str]:
         """What each side leans towards."""
@@ -94,11 +116,35 @@ class Sides:
         return known.get(leaning, folded.get(leaning.casefold()))
 
 
+def may_be_ordered(labels: Sequence[str]) -> bool:
+    return len(set(_ranks(labels))) == len(labels)
+
+
+def positions(
+    labels: Sequence[str], targets: Targets, vectors: np.ndarray, tone: np.ndarray
+) -> tuple[float, ...]:
+    """Of classes that may be ordered. Numbers may be mere ids, so the texts must bear that out.
+
+    Two classes are a scale if their names or their texts' `vectors` differ in `tone`.
+    """
+    ranks = np.array(_ranks(labels), float)
+    if len(labels) > 2:
+        is_scale = _lie_on_a_line(ranks, targets, vectors)
+    else:
+        low, high = targets.T @ vectors / targets.sum(0).clip(1)[:, None]
+        in_tone = abs((high - low) @ tone) > _IN_TONE * np.linalg.norm(high - low)
+        is_scale = in_tone or set(_plain(labels)) <= _RANKS.keys()
+    return tuple(np.interp(ranks, [min(ranks), max(ranks)], [-1, 1]).tolist()) if is_scale else ()
+
+
+def _plain(labels: Sequence[str]) -> list[str]:
+    return [re.sub(r"[\s_-]+", " ", label.lower()) for label in labels]
+
+
 def _ranks(labels: Sequence[str]) -> list[float]:
     """From names such as "4 stars" or "very negative". Any two classes are in order."""
-    words = [re.sub(r"[\s_-]+", " ", label.lower()) for label in labels]
-    if all(word in _RANKS for word in words):
-        return [_RANKS[word] for word in words]
+    if all(word in _RANKS for word in _plain(labels)):
+        return [_RANKS[word] for word in _plain(labels)]
     if len(labels) == 2:
         return [0, 1]
     return [float(found[2]) for label in labels if (found := _NUMBERED.fullmatch(label))]
@@ -113,4 +159,4 @@ def _lie_on_a_line(ranks: PerLabel, targets: Targets, vectors: np.ndarray) -> bo
     between = (np.square(totals).sum(1) / counts).sum() - noise * (len(ranks) - 1)
     explained = np.square(ranks @ totals).sum() / (counts @ ranks**2) - noise
     chance = 1 / (len(ranks) - 1)
-    return len(ranks) == 2 or bool(explained > between * (chance + _ON_A_LINE * (1 - chance)))
+    return bool(explained > between * (chance + _ON_A_LINE * (1 - chance)))

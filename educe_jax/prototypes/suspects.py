@@ -5,12 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from educe_jax.data.examples import Examples
+from educe_jax.prediction import calibration
 from educe_jax.prototypes import leanings
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import Clauses
-from educe_jax.tasks import Targets
+from educe_jax.tasks import Labelling, Targets
 
-_FAR_OFF = 2.5  # Standard deviations of the errors.
+_FAR_OFF = 3.0  # Standard deviations of the errors.
+# An unsure model disagrees with many right labels. So the text must be this many times likelier
+# under another label than under its own.
+_ODDS = 10.0
 
 
 class Suspect(NamedTuple):
@@ -18,17 +22,22 @@ class Suspect(NamedTuple):
     text: str
     given: str
     suggested: str
-    clause: str  # The one that speaks most against the given label.
+    clause: str  # The excerpt that speaks most against the given label.
 
 
 def find(model: PrototypePredictor, examples: Examples, clauses: Clauses) -> list[Suspect]:
     """The likeliest first."""
-    bias, text = model.params["leanings"]["bias"], clauses.text_of_word()
-    own_leanings = model.unseen_leanings(clauses)
-    scores = leanings.of_texts(own_leanings, bias, clauses)
-    judge = _on_scales if model.sides.are_scales else _among_labels
-    doubt, suggested, away = judge(model, scores, examples.targets)
-    against, found = (own_leanings * away[text]).sum(1), []
+    own_leanings = leanings.recalled(model.unseen, clauses, model.leanings(clauses))
+    scores = leanings.of_texts(own_leanings, model.leaning_weights().bias, clauses)
+    is_graded = model.sides.are_scales and len(model.positions) != 2
+    doubt, suggested, away = (_on_scales if is_graded else _among_labels)(
+        model, scores, examples.targets
+    )
+    if model.task.has_labels:  # If most of a label's rows look wrong, the model has not learnt it.
+        has_label = examples.targets > 0
+        is_unlearnt = 2 * (has_label & (doubt > 0)[:, None]).sum(0) > has_label.sum(0)
+        doubt = doubt * ~(has_label & is_unlearnt).any(1)
+    against, found = (own_leanings * away[clauses.text_of_word()]).sum(1), []
     for row in np.argsort(-doubt, kind="stable")[: np.sum(doubt > 0)].tolist():
         own = slice(clauses.offsets[row], clauses.offsets[row] + clauses.lengths[row])
         if clauses.ids[own].any():
@@ -44,15 +53,19 @@ def _among_labels(
     model: PrototypePredictor, scores: np.ndarray, targets: Targets
 ) -> tuple[np.ndarray, Targets, np.ndarray]:
     """Each row's doubt, its suggested targets, and the way from the given ones to those."""
-    eye = np.eye(len(model.labels), dtype=bool)
-    if model.task.is_exclusive:
-        # A text that fits its label badly is likelier wrong than one that fits another one too.
-        given, suggested = scores[targets > 0], eye[scores.argmax(1)]
-        doubt = (scores.max(1) > given) * np.exp(scores.max(1) / 2 - given)
+    task, eye = model.task, np.eye(len(model.labels), dtype=bool)
+    assert isinstance(task, Labelling)
+    axes = np.array([model.positions]) if model.positions else eye
+    logits = calibration.fit(task, scores @ axes, targets)(scores @ axes)
+    if task.is_exclusive:
+        suggested, evidence = eye[logits.argmax(1)], logits - task.prior(targets)
+        odds = np.minimum(*(own[suggested] - own[targets > 0] for own in (logits, evidence)))
+        odds *= task.link(logits).max(1) > 0.5
     else:
-        misses = np.where(targets, -scores, scores)
-        doubt, suggested = misses.max(1), (targets > 0) ^ eye[misses.argmax(1)]
-    return doubt, suggested, 1.0 * suggested - targets
+        misses = np.where(targets, task.prior(targets) - logits, logits)
+        misses *= (logits > 0) != targets
+        odds, suggested = misses.max(1), (targets > 0) ^ eye[misses.argmax(1)]
+    return odds - np.log(_ODDS), suggested, (1.0 * suggested - targets) @ axes.T
 
 
 def _on_scales(
@@ -61,11 +74,11 @@ def _on_scales(
     values = model.sides.values(targets)
     expected = values.mean(0) + values.std(0) * scores  # The leanings learnt them standardised.
     errors = (expected - values) / (expected - values).std(0).clip(1e-9)
+    doubt = np.abs(errors).max(1) - _FAR_OFF
     if not model.positions:
-        return np.abs(errors).max(1) - _FAR_OFF, expected, errors
+        return doubt, expected, errors
     suggested = np.eye(len(model.labels))[np.abs(expected - model.positions).argmin(1)]
-    is_far = (np.abs(errors[:, 0]) > _FAR_OFF) | (len(model.labels) == 2)
-    return np.abs(errors[:, 0]) * is_far * (suggested != targets).any(1), suggested, errors
+    return doubt * (suggested != targets).any(1), suggested, errors
 
 
 def _spelt(model: PrototypePredictor, target: np.ndarray) -> str:

@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float, Int
 
-MAX_TERMS = 192  # Of one clause. The longest that `splitting` leaves has 60 words.
+# The most terms of a clause, which has up to 60 words, and of a passage, with up to twice that.
+CLAUSE_TERMS, PASSAGE_TERMS = 192, 384
 _STEM_LETTERS = 4
 
 Words = Sequence[str]
@@ -25,6 +26,7 @@ class Terms(NamedTuple):
     ids: Int[np.ndarray, " entries"]
     starts: Int[np.ndarray, " clauses+1"]
     vocabulary: int
+    most: int  # In one row.
 
 
 def terms_by_word(words: Words) -> list[list[str]]:
@@ -35,8 +37,8 @@ def terms_by_word(words: Words) -> list[list[str]]:
     ]
 
 
-def terms_of(words: Words) -> list[str]:
-    return list(dict.fromkeys(itertools.chain.from_iterable(terms_by_word(words))))[:MAX_TERMS]
+def terms_of(words: Words, most: int) -> list[str]:
+    return list(dict.fromkeys(itertools.chain.from_iterable(terms_by_word(words))))[:most]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, clauses: Sequence[Words], most: int) -> Self:
-        counts = collections.Counter(itertools.chain.from_iterable(map(terms_of, clauses)))
+        counts = collections.Counter(t for own in clauses for t in terms_of(own, PASSAGE_TERMS))
         kept = {term: count for term, count in counts.most_common(most) if count > 1}
         uses = np.array(list(kept.values()), float)
         idf = np.log(len(clauses) / uses) + 1
@@ -58,13 +60,13 @@ class Vocabulary:
     def columns(self) -> Mapping[str, int]:
         return {term: column for column, term in enumerate(self.terms)}
 
-    def weigh(self, clauses: Iterable[Words]) -> Terms:
+    def weigh(self, clauses: Iterable[Words], most: int = CLAUSE_TERMS) -> Terms:
         """Clauses by terms: a term's idf, over the root of the clause's number of terms."""
         ids, ends, roots = array.array("i"), [0], []
-        for terms in map(terms_of, clauses):
+        for terms in (terms_of(words, most) for words in clauses):
             ids.extend(self.columns[term] for term in terms if term in self.columns)
             ends.append(len(ids))
             roots.append(math.sqrt(len(terms)))
         columns = np.frombuffer(ids, np.int32)
         weights = self.idf[columns] / np.repeat(np.array(roots, np.float32), np.diff(ends))
-        return Terms(weights, columns, np.array(ends, np.int32), len(self.terms))
+        return Terms(weights, columns, np.array(ends, np.int32), max(len(self.terms), 1), most)

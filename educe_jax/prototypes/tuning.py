@@ -22,13 +22,14 @@ from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.features.sentences.models import Spec
 from educe_jax.models.decisions import Params
 from educe_jax.models.encoders import bert
-from educe_jax.models.interface import Batch, Metrics, Scalar, State
+from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import leanings, training
+from educe_jax.prototypes import leanings, maths
+from educe_jax.prototypes.leanings import Learner, Rows
 from educe_jax.prototypes.reader import ClauseReader, Clauses
 from educe_jax.prototypes.sides import Sides
-from educe_jax.training import loop
-from educe_jax.training.checkpoints import Progress
+from educe_jax.training import loop, step
+from educe_jax.training.checkpoints import Checkpoints, Progress
 from educe_jax.training.prepared import Prepared
 
 logger = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ class _Objective:
     settled_after = 0.0
 
     def loss(
-        self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, step: Array
+        self, params: Params, state: State, batch: Batch, keys: PRNGKeyArray, _: Array
     ) -> tuple[Scalar, tuple[State, Metrics]]:
         """The leanings' loss, plus anchor * the mean over clauses of 1 - cos(tuned, frozen)."""
         table: Any = batch.words.table
@@ -68,7 +69,10 @@ class _Objective:
         count = (rows > 0).sum(1).clip(1)
         pooled = vectors.sum(1) / jnp.sqrt(count)[:, None]
         scores = pooled @ params["head"]["vector"] + params["head"]["bias"]
-        losses = jax.vmap(functools.partial(leanings.text_loss, self.sides))(scores, batch.targets)
+        if self.sides.are_scales:
+            losses = ((scores - batch.targets) ** 2).sum(-1) / 2
+        else:
+            losses = jax.vmap(maths.squared_hinge)(scores, batch.targets)
         drift = batch.mean(1 - (vectors * table.frozen[rows]).sum((1, 2)) / count)
         return batch.mean(losses) + PrototypeConfig.anchor * drift, (state, {"drift": drift})
 
@@ -106,12 +110,18 @@ class _Objective:
         return (shares / shares.sum(-1, keepdims=True).clip(1)) @ states
 
 
+def learner_of(prepared: Prepared, sides: Sides) -> Learner:
+    corpus, settings, _, train, held = prepared[:5]
+    assert isinstance(train, Clauses) and isinstance(held, Clauses)
+    return Learner(sides, settings, Rows(corpus.train, train), Rows(corpus.validation, held))
+
+
 def tune(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Tuned:
     """Some training texts are left out, for the steps that need leanings as unsure as new ones."""
     corpus, settings, reader, clauses = prepared[:4]
     assert isinstance(reader, ClauseReader) and isinstance(clauses, Clauses)
     count = max(PrototypeConfig.folds, len(clauses) // PrototypeConfig.unseen_texts)
-    fold = splits.folds(corpus.train.inputs, count, settings.seed, corpus.train.targets)
+    fold = splits.folds_of_examples(corpus.train, count, settings.seed)
     rows = np.flatnonzero((fold > 0) | (not fold.any()))
     seen = dataclasses.replace(corpus, train=corpus.train.take(rows))
     logger.info("Tuning the encoder's top layers on %s of the texts.", f"{len(rows):,}")
@@ -126,43 +136,52 @@ def tune(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Tuned:
 
 
 def _train(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> tuple[Params, Progress]:
-    _, settings, reader, clauses, held = prepared[:5]
+    corpus, settings, reader, clauses, held = prepared[:5]
     assert isinstance(reader, ClauseReader) and isinstance(clauses, Clauses)
-    model, (values, weights, held_values) = (
-        reader.encoder.model,
-        leanings.targets_of(prepared, sides),
-    )
+    model, learner, count = reader.encoder.model, learner_of(prepared, sides), len(corpus.train)
+    values, weights = learner.targets
     # Under a random head, the first steps would undo what the layers know.
-    first = leanings.fit(prepared, sides, training.QUIET).weights
+    first = learner.on_training_rows()
     tensors = traverse_util.unflatten_dict(model.tensors, sep="/")
     top = map(str, range(model.spec.layers - settings.tune_layers, model.spec.layers))
-    params = {
-        "head": {"vector": first["vector"], "bias": first["bias"]},
-        "layers": {name: tensors[name] for name in top},
-    }
+    layers = {name: tensors[name] for name in top}
+    if hooks.checkpoints and (kept := _layers_under_another_head(hooks.checkpoints, sides)):
+        layers, checkpoints = kept, dataclasses.replace(hooks.checkpoints, may_discard=True)
+        hooks = dataclasses.replace(hooks, checkpoints=checkpoints)
+    params = {"head": {"vector": first.vector, "bias": first.bias}, "layers": layers}
     texts = _as_pieces(reader, clauses)
     is_first = texts.table.position[texts.ids - 1] == 0
     most = np.bincount(texts.text_of_word()[is_first], minlength=1).max()
     objective = _Objective(sides, model.spec, reader.encoder.unpooled, max(int(most), 1))
-    own = dataclasses.replace(
+    size = PrototypeConfig.tuning_batch
+    batches = Batches(texts, values[:count], weights[:count], size, 1, settings.seed)
+    settings = dataclasses.replace(
         settings, epochs=settings.tune_epochs, learning_rate=settings.tune_learning_rate
     )
-    best, progress = training.train(
-        objective,
-        jax.tree.map(np.float32, params),
-        Batches(texts, values, weights, PrototypeConfig.tuning_batch, 1, settings.seed),
-        own,
-        functools.partial(_validate, sides, reader, held, held_values),
-        hooks,
+    optimizer = step.make_optimizer(
+        settings, Schedule(batches.steps_per_epoch, settings.tune_epochs)
     )
+    state = step.state_of(jax.tree.map(np.float32, params), {}, optimizer)
+    validate = functools.partial(_validate, sides, reader, held, values[count:])
+    best, progress = loop.train(objective, optimizer, state, batches, settings, validate, hooks)
     return best["layers"], progress
+
+
+def _layers_under_another_head(checkpoints: Checkpoints, sides: Sides) -> Params | None:
+    """A run of format 3 took two subjects for a scale. Only its layers are of use."""
+    if checkpoints.may_discard or not (loaded := checkpoints.load()):
+        return None
+    params = traverse_util.unflatten_dict(loaded[0], sep="-")["0"]["params"]
+    return None if len(params["head"]["bias"]) == sides.axes else params["layers"]
 
 
 def _as_pieces(reader: ClauseReader, clauses: Clauses) -> Any:
     """Texts whose "words" are the pieces of their readable clauses."""
     sizes = np.array(list(map(len, reader.encoder.pieces_of(clauses.texts[1:]))))
     row = np.repeat(np.arange(1, len(sizes) + 1, dtype=np.int32), sizes)
-    by_clause = training.entries(None, np.r_[0, sizes])
+    by_clause = Encoded(
+        row, np.arange(1, len(row) + 1, dtype=np.int32), np.r_[0, sizes], np.r_[0, sizes] < 0
+    )
     position = (np.arange(len(row)) - by_clause.offsets[row]).astype(np.int32)
     bias = reader.encoder.model.tensors.get("relative_bias")
     table: Any = _Pieces(clauses.lower, row, position, clauses.table, reader.centre, bias)

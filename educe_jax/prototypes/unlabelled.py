@@ -5,39 +5,32 @@ import numpy as np
 from educe_jax.config.definitions import Definitions
 from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.features.encoded import unit
-from educe_jax.prototypes import discovery, names
+from educe_jax.prototypes import discovery, placing, reading
+from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import ClauseReader, Clauses
-from educe_jax.prototypes.sides import Sides
-from educe_jax.tasks import TASKS
-
-# With no labels to learn a tone from, these stand in, so that praise and blame share a topic.
-_PRAISE = ("It was great.", "Very good.", "I loved it.", "That is excellent.", "They were lovely.")
-_BLAME = ("It was awful.", "Very bad.", "I hated it.", "That is terrible.", "They were horrible.")
 
 
-def discover(texts: list[str], settings: Settings) -> tuple[Definitions, dict[str, int]]:
-    """The topics, the commonest first, and the number of texts that have each."""
+def discover(
+    texts: list[str], settings: Settings, most: int | None
+) -> tuple[Definitions, dict[str, int]]:
+    """The topics, the commonest first and Other last, and the number of texts that have each."""
     rows = Examples(texts, np.zeros((len(texts), 1)))
-    reader, clauses, settings, *_ = ClauseReader.for_training(
-        Corpus("regression", ("tone",), rows, rows), settings
-    )
+    corpus = Corpus("regression", ("tone",), rows, rows)
+    reader, clauses, settings, *_ = ClauseReader.for_training(corpus, settings)
     assert isinstance(reader, ClauseReader) and isinstance(clauses, Clauses)
-    vectors = clauses.table[clauses.ids].astype(np.float32)
-    tone = (reader.vectors(_PRAISE) - reader.vectors(_BLAME)).mean(0, np.float32)
-    nothing = discovery.Given(vectors[:0], np.zeros(0, int))
-    view, topics = discovery.find_topics(
-        clauses, vectors @ tone[:, None], Sides(TASKS["regression"], 1), nothing, settings
-    )
-    centres = np.array([reader.vectors(topic.examples).mean(0, np.float32) for topic in topics])
-    nearest = np.where(clauses.ids, (vectors @ view @ unit(centres @ view).T).argmax(1), -1)
-    members = [np.flatnonzero(nearest == topic) for topic in range(len(topics))]
-    groups = [[clauses.texts[row] for row in clauses.ids[own][:1_000]] for own in members]
-    are_for = [(vectors[own[:1_000]] @ tone > 0).tolist() for own in members]
-    titles = names.name_topics(topics, groups, reader.languages[0], are_for)
+    # With no labels, stock verdicts give the tone, so that praise and blame share a topic.
+    tones = clauses.table[clauses.ids] @ reader.tone()[:, None]
+    sample = discovery.Sample.of(clauses, reader.languages[0], settings.seed)
+    model = PrototypePredictor.untrained(settings, corpus, reader)
+    space, found = discovery.find_topics(reader, sample, model.sides, tones[sample.rows], settings)
+    left_out = placing.centres_of(model, Definitions(tuple(found[most or len(found) :])))
+    model = model.with_params(space=space._replace(background=np.r_[space.background, left_out]))
+    file = Definitions(tuple(found[:most])).with_other()
+    topic = reading.read(space.view, placing.place(model, file), model.sides, clauses, tones).topic
+    text = clauses.text_of_word()
     counts = {
-        title: len(set(clauses.text_of_word()[own]))
-        for title, own in zip(titles, members, strict=True)
+        own.name: len(set(text[(topic == at) & (clauses.ids > 0)]))
+        for at, own in enumerate(file.topics)
     }
-    named = (t._replace(name=title, approved=None) for t, title in zip(topics, titles, strict=True))
-    return Definitions(tuple(sorted(named, key=lambda topic: -counts[topic.name]))), counts
+    ranked = sorted(file.topics, key=lambda own: (own.is_other, -counts[own.name]))
+    return Definitions(tuple(own._replace(approved=None) for own in ranked)), counts

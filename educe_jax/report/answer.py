@@ -46,6 +46,8 @@ def _contribution_table(record: Record) -> Table:
         name = numbered(concept["id"], concept["name"])
         if "leaning" in concept and not concept["name"].endswith(f"({concept['leaning']})"):
             name.append(plain(f"\nspeaks for “{concept['leaning']}”", "dim"))
+        if (sentence := concept.get("sentence")) and sentence["excerpt"] != concept["excerpt"]:
+            evidence.append(plain(f"\nabove all: {sentence['excerpt']}", "dim"))
         if words := ", ".join(word["excerpt"] for word in concept.get("marked", ())):
             evidence.append(plain(f"\nmost of all: {words}", "dim"))
         table.add_row(name, evidence, *figures(concept["contribution"]))

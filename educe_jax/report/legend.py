@@ -50,11 +50,14 @@ def entries(predictor: Predictor) -> list[Entry]:
 
 
 def scale(predictor: Predictor) -> Scale | None:
-    if not isinstance(predictor, PrototypePredictor) or len(predictor.positions) < 3:
+    if not isinstance(predictor, PrototypePredictor):
         return None
-    order = np.argsort(predictor.positions)
-    low, high = (f"“{predictor.labels[end]}”" for end in order[[0, -1]])
-    try:
-        return Scale(np.array(predictor.labels, float), f"{low} to {high}")
-    except ValueError:
-        return Scale(np.argsort(order) + 1.0, f"1 ({low}) to {len(order)} ({high})")
+    if (values := predictor.sides.scale_values(predictor.labels)) is None:
+        return None
+    ends = ((f"{values[at]:g}", predictor.labels[at]) for at in np.argsort(values)[[0, -1]])
+    spelt = (f"“{name}”" if _is_number(name) else f"{value} (“{name}”)" for value, name in ends)
+    return Scale(values, " to ".join(spelt))
+
+
+def _is_number(name: str) -> bool:
+    return name.lstrip("+-").replace(".", "", 1).isdigit()

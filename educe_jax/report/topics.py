@@ -47,7 +47,7 @@ def misfits(assessment: Assessment) -> dict[int, float]:
     shares = {}
     for concept, note in enumerate(model.notes):
         clauses = encoded.table[encoded.ids[reasons.concept == concept]].astype(np.float32)
-        if len(clauses) >= _FEW_CLAUSES and note["examples"]:
+        if len(clauses) >= _FEW_CLAUSES and note["examples"] and not model.are_unnamed[concept]:
             cosines = clauses @ model.reader.vectors(note["examples"]).T
             shares[concept] = float(np.mean(cosines.max(1) < _ALIKE))
     return {concept: share for concept, share in shares.items() if share > 0.5}

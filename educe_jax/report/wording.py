@@ -19,6 +19,7 @@ _FIGURES = {
     "review.automatic_share": ("Handled automatically", "The share that needs no review."),
     "review.automatic_accuracy": ("Accuracy on those", "To set beside --target_accuracy."),
     "unfamiliar_share": ("Unfamiliar", "The share of inputs unlike any training input."),
+    "named_share": ("Named reasons", "The share of reasons whose topic is not Other."),
     "effective_concepts": ("Effective concepts", "How many there would be, if all were as common."),
     "live_concepts": ("Live concepts", "Those that are neither very rare nor nearly always on."),
     "concepts_per_text": ("Concepts per input", "Fewer are easier to read."),

@@ -67,9 +67,9 @@ def correct(
         needs_refit = facts["dropped"] or facts["merged"] or facts["ignored"]
         if file or (needs_refit and isinstance(predictor, PrototypePredictor)):
             model = editing.editable(predictor)
-            file = file or model.exported()
-            predictor = editing.Editor(model, train, validation).rebuild(file)
-            facts["warnings"] = editing.compared(file, predictor, model.file)["warnings"]
+            editor, file = editing.Editor(model, train, validation), file or model.exported()
+            predictor = editor.refit(file) if needs_refit else editor.rebuild(file)
+            facts["warnings"] = editing.checked(predictor, model.file)
         elif needs_refit:
             with splits.as_first_released(source.metrics.get("as_first_released", True)):
                 predictor = corrections.refit(predictor, train, validation)
@@ -93,7 +93,7 @@ def write(
         correction["answers"] = editing.changed_answers(before, predictor, list(last.inputs))
         run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
         kept = ["train_seconds", "best_epoch", "history"]
-        kept += {"language_warnings", "languages"} & earlier.keys()
+        kept += {"language_warnings", "languages", "scale"} & earlier.keys()
         is_same_test = data.test_file == earlier["data"].get("test_file")
         kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
         facts = {name: earlier[name] for name in kept} | run | {"correction": correction}

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from scipy import optimize
 
+from educe_jax.config.settings import MAX_CONCEPTS
 from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
@@ -39,7 +40,7 @@ def rename(predictor: Predictor, names: Mapping[int | str, str]) -> Predictor:
             raise UserError(
                 f"A concept's name must be its own, and not empty or a number, but is {name!r}."
             )
-    return dataclasses.replace(predictor, concept_names=tuple(renamed))
+    return predictor.with_names(tuple(renamed))
 
 
 def regroup(
@@ -62,10 +63,10 @@ def regroup(
         raise UserError("At least one concept must remain.")
     seeds = list(parse_seeds(predictor.settings.seed_concepts).items())
     listed = "; ".join(f"{seeds[i][0]}: {', '.join(seeds[i][1])}" for i in kept if i < len(seeds))
-    notes = predictor.concept_notes
+    notes, count = predictor.concept_notes, min(len(kept), MAX_CONCEPTS)
     return dataclasses.replace(
         predictor,
-        settings=dataclasses.replace(predictor.settings, concepts=len(kept), seed_concepts=listed),
+        settings=dataclasses.replace(predictor.settings, concepts=count, seed_concepts=listed),
         params=predictor.with_concepts(kept),
         concept_names=tuple(predictor.concept_names[index] for index in kept),
         concept_notes=notes and tuple(notes[index] for index in kept),

@@ -60,6 +60,15 @@ def with_target(predictor: Predictor, accuracy: float | None) -> Predictor:
     return dataclasses.replace(predictor, settings=settings, review=kept)
 
 
+def without_thresholds(predictor: Predictor) -> Predictor:
+    """After a change with no rows to check it on, no answer is known to be safe."""
+    if predictor.review is None:
+        return predictor
+    unknown = dataclasses.replace(predictor.review, confidence=0 * predictor.review.confidence)
+    changed = dataclasses.replace(predictor, review=unknown)
+    return with_target(changed, predictor.settings.target_accuracy)
+
+
 def held_out_answers(predictor: Predictor) -> review.Review:
     if not predictor.task.has_labels:
         raise UserError(_NEEDS_LABELS)

@@ -1,6 +1,7 @@
 """Builds a prototype model anew from an edited concept file, and says what that changes."""
 
 import dataclasses
+import functools
 import itertools
 import logging
 from typing import Any
@@ -9,15 +10,21 @@ from educe_jax.config.definitions import Definitions
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import assembly, changes
+from educe_jax.prototypes import assembly, changes, describing, leanings, pairing
 from educe_jax.prototypes.exported import ExportedPredictor
+from educe_jax.prototypes.leanings import Learner, Rows
 from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.training.prepared import Prepared
 from educe_jax.workflows import deployment
 from educe_jax.workflows.fitting import tune_thresholds
 
 logger = logging.getLogger(__name__)
 
 _SHOWN_CHANGES = 20
+
+
+def is_editable(predictor: Predictor) -> bool:
+    return type(predictor) is PrototypePredictor
 
 
 def editable(predictor: Predictor, ability: str = "has a concept file") -> PrototypePredictor:
@@ -32,31 +39,66 @@ def editable(predictor: Predictor, ability: str = "has a concept file") -> Proto
 
 
 class Editor:
-    """It reads the rows once, so that each edit takes seconds. The leanings and the view stay."""
+    """It reads the rows once, so that each edit takes seconds. The view and the background stay."""
 
     def __init__(self, model: PrototypePredictor, train: Examples, validation: Examples) -> None:
-        self.model, self.validation = model, validation
-        self.train = assembly.Training.of(model, train, model.reader.encode(train.inputs))
-        self.held = model.reader.encode(validation.inputs)
+        self.model, self.train, self.validation = model, train, validation
+        self.held = model.reader.without_validation().encode(validation.inputs)
+
+    @functools.cached_property
+    def builder(self) -> assembly.Builder:
+        model, train = self.model, self.train
+        rows = Rows(train, model.reader.encode(train.inputs)), Rows(self.validation, self.held)
+        offset, scale = model.task.units(train.targets)
+        plain = dataclasses.replace(model, offset=offset, scale=scale, thresholds=0 * scale)
+        return assembly.Builder.of(plain, Learner(model.sides, model.settings, *rows))
 
     def rebuild(self, file: Definitions) -> PrototypePredictor:
+        """The model of these definitions. If only names change, its answers stay as they are."""
+        file, model = file.with_other() if self.model.topics.other >= 0 else file, self.model
+        if _deciding(file, model) != _deciding(model.exported(), model):
+            return self.refit(file)
+        bare = tuple(topic._replace(concepts=()) for topic in file.topics)
+        model = dataclasses.replace(model, file=file._replace(topics=bare))
+        return describing.named(model, pairing.listed(file.topics, model.sides, model.labels))
+
+    def refit(self, file: Definitions) -> PrototypePredictor:
         """Fits the output layer, the thresholds and the calibration to these definitions."""
+        model = self.model
         if not file.topics:
             raise UserError("The concept file has no topics.")
-        model, known = self.model, {topic.examples: topic for topic in self.model.exported().topics}
-        # A topic that was left as it is gains no concept, or one that was deleted would come back.
-        closed = {
-            at
-            for at, own in enumerate(file.topics)
-            if (old := known.get(own.examples))
-            and not old.ignore
-            and (own.concepts or not old.concepts)
-        }
-        offset, scale = model.task.units(self.train.examples.targets)
-        plain = dataclasses.replace(model, offset=offset, scale=scale, thresholds=0 * scale)
-        built: Predictor = assembly.assemble(plain, file, self.train, closed=closed)
+        if file.formulas not in (None, model.reader.formulas):
+            reader = dataclasses.replace(model.reader, formulas=file.formulas)
+            return Editor(
+                dataclasses.replace(model, reader=reader), self.train, self.validation
+            ).refit(file)
+        built: Predictor = self.builder.build(file)
         built = tune_thresholds(built, self.held, self.validation.targets)
         return editable(deployment.fit(built, self.validation, self.held))
+
+
+def is_trained_on(model: PrototypePredictor, train: Examples) -> bool:
+    """A model of format 3 knows only its excerpts, which words ignored since then have changed."""
+    if len(model.unseen.rows):
+        return bool(model.unseen.rows == leanings.key_of_rows(train))
+    is_known = leanings.are_known(model.unseen, model.reader.cut(train.inputs).texts)
+    return bool(is_known.mean() > (0.5 if model.settings.ignore_words else 0.97))
+
+
+def _deciding(file: Definitions, model: PrototypePredictor) -> Any:
+    """All that the answers depend on, which names and approvals do not."""
+    numbers = {topic.name: at for at, topic in enumerate(file.topics)}
+    return (
+        [
+            (t.examples, t.ignore, t.is_other, [(e.leaning, e.id, e.ignore) for e in t.concepts])
+            for t in file.topics
+        ],
+        [
+            (own.text, numbers.get(own.topic or "", own.topic), own.leaning)
+            for own in file.corrections
+        ],
+        model.reader.formulas if file.formulas is None else file.formulas,
+    )
 
 
 def changed_answers(before: Predictor, after: Predictor, texts: list[str]) -> dict[str, Any]:
@@ -75,17 +117,22 @@ def changed_answers(before: Predictor, after: Predictor, texts: list[str]) -> di
     }
 
 
-def compared(given: Definitions, model: Predictor, before: Definitions) -> dict[str, Any]:
-    """Logs the warnings of `changes.compare`, and returns all of it."""
-    found = changes.compare(given, editable(model), before)
-    for warning in found["warnings"]:
-        logger.warning("%s", warning)
-    return found
+def checked(model: Predictor, before: Definitions) -> list[str]:
+    """Logs and returns the warnings about topics that are new since `before`."""
+    return _logged(changes.warnings(editable(model), before))
 
 
-def after_training(model: Predictor, given: Definitions) -> dict[str, Any]:
-    """`concept_changes`, if training began from topics. Only hand-written ones get warnings."""
-    if not (given.topics and isinstance(model, PrototypePredictor)):
+def after_training(model: Predictor, prepared: Prepared) -> dict[str, Any]:
+    """`concept_changes`, if training began from topics."""
+    if not (prepared.given.topics and isinstance(model, PrototypePredictor)):
         return {}
-    earlier = Definitions(tuple(topic for topic in given.topics if topic.concepts))
-    return {"concept_changes": compared(given, model, earlier)}
+    train = model.reader.encode(prepared.corpus.train.inputs)
+    found = changes.compare(prepared.given, model, train)
+    _logged(found["warnings"])
+    return {"concept_changes": found}
+
+
+def _logged(warnings: list[str]) -> list[str]:
+    for warning in warnings:
+        logger.warning("%s", warning)
+    return warnings

@@ -16,6 +16,7 @@ from educe_jax.features.sentences.exported import ExportedEncoder
 from educe_jax.files import storage
 from educe_jax.prediction import explanations
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prototypes import leanings
 from educe_jax.prototypes.exported import ExportedPredictor, ExportedReader
 from educe_jax.training import workdir
 from educe_jax.workflows import corrected_runs, editing
@@ -81,10 +82,17 @@ def compared(
     source: Predictor, texts: Sequence[str], precisions: Sequence[str]
 ) -> Iterator[tuple[str, ExportedPredictor, Agreement]]:
     """An export in each precision, until one passes."""
-    expected = explanations.explain(_flagging(source), texts)
+    model = editing.editable(source, "can be exported")
+    # If the final leanings learnt from these texts, only the blind ones meet them as new.
+    is_learnt = leanings.are_known(model.unseen, model.reader.cut(texts).texts).mean() > 0.9
+
+    def records(own: Predictor) -> list[explanations.Record]:
+        return explanations.explain(_flagging(own.for_validation if is_learnt else own), texts)
+
+    expected = records(source)
     for precision in precisions:
         exported = export(source, precision == "int8")
-        found = agreement(source, expected, explanations.explain(_flagging(exported), texts))
+        found = agreement(source, expected, records(exported))
         yield precision, exported, found
         if found.passes:
             return

@@ -49,8 +49,13 @@ def further_words(file: Definitions, settings: Settings) -> str:
 
 
 def concepts_text(model: PrototypePredictor) -> str:
-    words = _listed(model.settings.ignore_words)
-    return concept_file.write(model.exported()._replace(ignore_words=words))
+    settings = model.settings
+    file = model.exported()._replace(
+        ignore_words=_listed(settings.ignore_words),
+        text_column=None if settings.text_column == "text" else settings.text_column,
+        quoted_replies=settings.quoted_replies,
+    )
+    return concept_file.write(file)
 
 
 def write_concepts(model: PrototypePredictor, path: storage.Location) -> None:

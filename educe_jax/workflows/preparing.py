@@ -16,7 +16,6 @@ from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.models import kinds
 from educe_jax.models.concepts.seeds import parse_seeds, require_room
 from educe_jax.prototypes import concept_file
-from educe_jax.prototypes.fitting import given_file
 from educe_jax.prototypes.reader import ClauseReader
 from educe_jax.training import devices
 from educe_jax.training.prepared import Prepared
@@ -40,19 +39,22 @@ def prepare(
     # Mistakes in these two would otherwise show only after the slow part.
     require_room(parse_seeds(settings.seed_concepts), settings.concepts)
     example_weights(corpus.train.targets, settings.balance_classes)
-    given = given_file(settings) if reading is ClauseReader else Definitions()
-    file_hashes = {}
+    given, file_hashes = Definitions(), {}
     if settings.concept_file and reading is ClauseReader:
+        given = concept_file.read(settings.concept_file)
         file_hashes["concept file's"] = concept_file.content_hash(given)
         given = owner_files.completed(given, settings.concept_file)
         _announce_replaced(given)
+        replies = settings.quoted_replies or given.quoted_replies
+        settings = dataclasses.replace(settings, quoted_replies=replies)
     # A run that release 0.3 began took no words from its concept file, and goes on so.
     if begun_with != settings.ignore_words:
         words = filter(None, [settings.ignore_words, owner_files.further_words(given, settings)])
         settings = dataclasses.replace(settings, ignore_words=", ".join(words))
     require_unforked()
     devices.announce()
-    reader, train, settings, facts, hashes = reading.for_training(corpus, settings)
+    stock = [] if given.formulas is None else [given.formulas]
+    reader, train, settings, facts, hashes = reading.for_training(corpus, settings, *stock)
     settings = kinds.resolve(settings, Shape.of(train.lengths, len(corpus.labels)))
     validation = reader.without_validation().encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")

@@ -14,7 +14,6 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
 from educe_jax.prototypes import changes, concepts, edits
 from educe_jax.prototypes.predictor import PrototypePredictor
-from educe_jax.prototypes.reading import read
 from educe_jax.report import wording
 from educe_jax.workflows import corrected_runs, editing, owner_files, runs, unsaved
 
@@ -85,7 +84,7 @@ class Review:
             "towards": dict(zip(tags, model.sides.names(model.labels), strict=True)),
             "score": {"name": metric, "before": before[metric], "after": after[metric]},
             "answers": answers,
-            "warnings": changes.compare(file, model, first.file)["warnings"],
+            "warnings": changes.warnings(model, first.file),
             "edits": [edit.describe() for edit in self._edits],
             "is_saved": self.unsaved.path is None,
             "offers": [
@@ -98,12 +97,12 @@ class Review:
 
     def clauses(self, name: str, start: int) -> dict[str, Any]:
         """A page of a topic's training clauses, the least sure first and the corrected last."""
-        model, (examples, clauses, leanings, _) = self.model, self._editor.train
-        names, params = [topic.name for topic in model.file.topics], model.params["topics"]
+        model, builder = self.model, self._editor.builder
+        names, (examples, clauses) = [own.name for own in model.file.topics], builder.learner.train
         if name not in names:
             raise UserError(f"There is no topic {name!r}.")
-        reading = read(params, model.sides, clauses, leanings)
-        counts = concepts.passes_floors(params, clauses, reading)
+        reading = builder.read(model.topics)
+        counts = concepts.passes_floors(model.topics, clauses, reading)
         rows = np.flatnonzero((reading.topic == names.index(name)) & counts)
         rows = rows[np.lexsort([reading.lead[rows], reading.is_corrected[rows]])]
         distinct = {clauses.texts[clauses.ids[row]]: row for row in rows.tolist()}

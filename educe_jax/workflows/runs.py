@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jax
 from etils import epath
 
+from educe_jax import __version__
 from educe_jax.config import defaults
 from educe_jax.config.options import Options, option
 from educe_jax.config.settings import Settings
@@ -24,6 +25,7 @@ from educe_jax.files import storage
 from educe_jax.legacy import resuming
 from educe_jax.models import kinds
 from educe_jax.prediction.predictor import Predictor
+from educe_jax.prototypes import concept_file
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.training import hosts, leases, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
@@ -33,7 +35,7 @@ from educe_jax.workflows.classes import classes_of
 logger = logging.getLogger(__name__)
 
 _LIBRARIES = (
-    *("educe_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint"),
+    *("jax", "jaxlib", "flax", "optax", "orbax-checkpoint"),
     *("numpy", "scikit-learn", "tokenizers", "sentencex"),
 )
 
@@ -69,6 +71,10 @@ def train(
         if not options.overwrite and (old := hosts.on_leader(lambda: workdir.begun_before(home))):
             data = dataclasses.replace(data, earlier_rules=True)
             settings = dataclasses.replace(settings, vectors=settings.vectors or old["vectors"])
+        if settings.concept_file and kinds.kind_of(settings).is_local:
+            file = concept_file.read(settings.concept_file)
+            replies = data.quoted_replies or file.quoted_replies
+            data = dataclasses.replace(data, taught_column=file.text_column, quoted_replies=replies)
         corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
         settings = dataclasses.replace(
             settings, text_column=corpus.text_column, quoted_replies=data.quoted_replies
@@ -85,14 +91,13 @@ def train(
         run = describe_run(prepared.settings, data, prepared.hashes) | {"model_format": version}
         with begun(home, run, options) as folder:
             with following(folder, options, stop_requested) as hooks:
-                epochs = settings.tune_epochs if settings.tune_layers else prepared.settings.epochs
-                logger.info("Training on %d examples for %d epochs.", len(corpus.train), epochs)
+                logger.info("Training on %d examples.", len(corpus.train))
                 predictor, progress = fitting.fit(prepared, hooks)
             facts = {
                 **prepared.facts,
                 "cut_training_texts": int(prepared.train.cut.sum()),
                 **training_facts(progress),
-                **editing.after_training(predictor, prepared.given),
+                **editing.after_training(predictor, prepared),
                 **run,
                 "settings": dataclasses.asdict(predictor.settings),
             }
@@ -153,7 +158,7 @@ def following(
 def describe_run(
     settings: Settings, data: sources.DataOptions, hashes: dict[str, str]
 ) -> dict[str, Any]:
-    versions = {name: _version(name) for name in _LIBRARIES}
+    versions = {"educe_jax": __version__} | {name: _version(name) for name in _LIBRARIES}
     return {
         "seed": settings.seed,
         "settings": dataclasses.asdict(settings),

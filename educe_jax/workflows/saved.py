@@ -105,7 +105,6 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
         task_name=manifest["task"],
         labels=labels,
         reader=classes.reader.restore(folder, settings),
-        params=params,
         offset=offset,
         scale=scale,
         thresholds=thresholds,
@@ -115,7 +114,7 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
         concept_notes=tuple(manifest.get("concept_notes", ())),
         review=Review.restore(folder),
         novelty=Novelty.restore(folder),
-        **classes.predictor.undescribed(manifest),
+        **classes.predictor.undescribed(manifest, params),
     )
 
 

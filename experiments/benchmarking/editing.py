@@ -11,13 +11,13 @@ import json
 import random
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from educe_jax import EduceClassifier
+from educe_jax import EduceClassifier, EduceRegressor
 from educe_jax.config.definitions import Correction, Definitions
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables import reading
@@ -38,30 +38,32 @@ _CORRECTIONS, _TIMED, _SWAPPED = 50, 5, 0.05
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EditingOptions(Options):
-    data_dir: str = option("data", "Holds the folders cebab and banking77.")
+    data_dir: str = option("data", "Holds a folder for each data set.")
     seeds: str = option("0,1,2", "Comma-separated.")
-    parts: str = option("correcting,retraining,suspects", "What to measure.")
+    parts: str = option("", "What to measure, comma-separated. Unset: everything.")
 
 
 def correcting(data: Path, seed: int) -> Figures:
     """An owner's four topics, and then corrections of clauses in dev's first half."""
-    train, dev, test = (_cebab(data, name) for name in ("train_small", "dev", "test"))
-    model = _trained(train, dev, seed=seed, concept_file=_OWN_TOPICS)
-    editor = editing.Editor(_inner(model), *(model._examples(*_xy(own)) for own in (train, dev)))
+    train, dev, test = (cebab(data, name) for name in ("train_small", "dev", "test"))
+    model = trained(train, dev, seed=seed, concept_file=_OWN_TOPICS)
+    editor = editing.Editor(
+        inner_of(model), *(model._examples(*texts_and_labels(own)) for own in (train, dev))
+    )
     wrong = list(_wrong_clauses(editor.model, dev[: len(dev) // 2]))
     chosen, file = random.Random(seed).sample(wrong, _CORRECTIONS), editor.model.exported()
-    before, kept, seconds = _topics(model, test), [], []
+    before, kept, seconds = topics_of(model, test), [], []
     for correction in chosen[:_TIMED]:
         start = time.perf_counter()
         after = model._wrapping(editor.rebuild(file._replace(corrections=(correction,))))
         seconds.append(time.perf_counter() - start)
-        kept.append(np.mean([a == b for a, b in zip(before, _topics(after, test), strict=True)]))
+        kept.append(np.mean([a == b for a, b in zip(before, topics_of(after, test), strict=True)]))
     corrected = model._wrapping(editor.rebuild(file._replace(corrections=tuple(chosen))))
     figures = {"texts_unmoved_by_one": float(np.mean(kept)), "seconds_for_one": max(seconds)}
     for name, own in (("own_topics", model), ("corrected", corrected)):
-        matching, scored = _marked(own, dev), _marked(own, test)
+        matching, scored = marked(own, dev), marked(own, test)
         figures |= {
-            f"{name}_accuracy": own.score(*_xy(test)),
+            f"{name}_accuracy": own.score(*texts_and_labels(test)),
             f"{name}_recovery": aspects.recovery(matching, scored)["recovery"],
             f"{name}_dev_recovery": aspects.recovery(*matching.halves())["recovery"],
         }
@@ -70,21 +72,20 @@ def correcting(data: Path, seed: int) -> Figures:
 
 def retraining(data: Path, seed: int) -> Figures:
     """Approves every topic, and trains on as many other reviews with another seed."""
-    train, dev, test = (_cebab(data, name) for name in ("train_small", "dev", "test"))
+    train, dev, test = (cebab(data, name) for name in ("train_small", "dev", "test"))
     used = {row["text"] for row in train}
-    others = [row for row in _cebab(data, "train") if row["text"] not in used]
-    first = _trained(train, dev, seed=seed)
-    approved: Definitions = edits.approve(_inner(first).exported(), None, True)
+    others = [row for row in cebab(data, "train") if row["text"] not in used]
+    first = trained(train, dev, seed=seed)
+    approved: Definitions = edits.approve(inner_of(first).exported(), None, True)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "concepts.yaml")).write_text(concept_file.write(approved), "utf-8")
         rows = random.Random(seed).sample(others, len(train))
-        second = _trained(rows, dev, seed=seed + 100, concept_file=str(path))
-    old, new = (_clause_topics(_inner(own), test) for own in (first, second))
+        second = trained(rows, dev, seed=seed + 100, concept_file=str(path))
+    old, new = (_clause_topics(inner_of(own), test) for own in (first, second))
     return {
         "names_kept": float(np.isin(first.concept_names_, second.concept_names_).mean()),
         "clauses_kept": float(np.mean(old == new)),
-        "retrained_accuracy": second.score(*_xy(test)),
-        "contrasts": _contrasts(first),
+        "retrained_accuracy": second.score(*texts_and_labels(test)),
     }
 
 
@@ -94,14 +95,14 @@ def find_suspects(data: Path, seed: int) -> Figures:
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import cross_val_predict
 
-    rows, draw = _rows(data / "banking77/train.csv", ["category"]), random.Random(seed)
+    rows, draw = read_rows(data / "banking77/train.csv", ["category"]), random.Random(seed)
     texts, labels = [row["text"] for row in rows], [row["category"] for row in rows]
     classes, swapped = sorted(set(labels)), draw.sample(range(len(rows)), int(_SWAPPED * len(rows)))
     for row in swapped:
         labels[row] = draw.choice([label for label in classes if label != labels[row]])
     model = EduceClassifier(model="prototypes", seed=seed)
     model.fit(texts, labels, validation=(texts[::20], labels[::20]))
-    inner, ids = _inner(model), np.searchsorted(classes, labels)
+    inner, ids = inner_of(model), np.searchsorted(classes, labels)
     found = suspects.find(inner, model._examples(texts, labels), inner.reader.encode(texts))
     vectors, theirs = inner.reader.vectors(texts).astype(np.float32), []
     for c in (1, 10, 100):
@@ -134,61 +135,61 @@ def _wrong_clauses(model: PrototypePredictor, rows: Rows) -> Iterator[Correction
                 yield right
 
 
-def _contrasts(model: EduceClassifier) -> float:
-    """How often both halves of a plain contrast are reasons, each leaning the right way."""
-    forms = [("good", "bad", ["5", "1"]), ("bad", "good", ["1", "5"])]
-    nouns, hits = ("food", "service", "ambiance", "noise level"), []
-    for (x, y), (first, second, wanted) in itertools.product(
-        itertools.permutations(nouns, 2), forms
-    ):
-        (record,) = model.explain([f"The {x} was {first} but the {y} was {second}."])
-        present = sorted((c for c in record["concepts"] if c["present"]), key=lambda c: c["start"])
-        hits.append([concept["leaning"] for concept in present] == wanted)
-    return float(np.mean(hits))
-
-
-def _topics(model: EduceClassifier, rows: Rows) -> list[set[str]]:
-    names = [note["topic"] for note in _inner(model).notes]
-    return [set(itertools.compress(names, own)) for own in model.transform(_xy(rows)[0])]
+def topics_of(model: EduceClassifier, rows: Rows) -> list[set[str]]:
+    names = [note["topic"] for note in inner_of(model).notes]
+    return [
+        set(itertools.compress(names, own)) for own in model.transform(texts_and_labels(rows)[0])
+    ]
 
 
 def _clause_topics(model: PrototypePredictor, rows: Rows) -> np.ndarray:
     names = np.array([topic.name for topic in model.file.topics])
-    return names[model.read(model.reader.encode(_xy(rows)[0])).topic]
+    return names[model.read(model.reader.encode(texts_and_labels(rows)[0])).topic]
 
 
-def _marked(model: EduceClassifier, rows: Rows) -> aspects.Marked:
+def marked(model: EduceClassifier, rows: Rows) -> aspects.Marked:
     cells = {aspect: [row[aspect] for row in rows] for aspect in ASPECTS}
-    return aspects.Marked(model.transform(_xy(rows)[0]) > 0, cells)
+    return aspects.Marked(model.transform(texts_and_labels(rows)[0]) > 0, cells)
 
 
-def _trained(train: Rows, dev: Rows, **settings: Any) -> EduceClassifier:
-    return EduceClassifier(model="prototypes", **settings).fit(*_xy(train), validation=_xy(dev))
+def trained(train: Rows, dev: Rows, **settings: Any) -> EduceClassifier:
+    return EduceClassifier(model="prototypes", **settings).fit(
+        *texts_and_labels(train), validation=texts_and_labels(dev)
+    )
 
 
-def _inner(model: EduceClassifier) -> PrototypePredictor:
+def inner_of(model: EduceClassifier | EduceRegressor) -> PrototypePredictor:
     inner = editing.editable(model._fitted)
     inner.reader.encoder.remember(True)
     return inner
 
 
-def _cebab(data: Path, name: str) -> Rows:
-    return _rows(data / f"cebab/{name}.csv", ["label", *ASPECTS, "original_id", "edited_aspect"])
+def cebab(data: Path, name: str) -> Rows:
+    return read_rows(
+        data / f"cebab/{name}.csv", ["label", *ASPECTS, "original_id", "edited_aspect"]
+    )
 
 
-def _rows(path: Path, columns: list[str]) -> Rows:
+def read_rows(path: Path, columns: list[str]) -> Rows:
     found = reading.read_texts(str(path), reading.TableOptions(text_column="text"), columns)
     return [{"text": text, **cells} for text, cells in found]
 
 
-def _xy(rows: Rows) -> tuple[list[str], list[str]]:
+def texts_and_labels(rows: Rows) -> tuple[list[str], list[str]]:
     return [row["text"] for row in rows], [row["label"] for row in rows]
 
 
 def main(options: EditingOptions) -> None:
+    measure(
+        {"correcting": correcting, "retraining": retraining, "suspects": find_suspects}, options
+    )
+
+
+def measure(parts: Mapping[str, Callable[[Path, int], Figures]], options: EditingOptions) -> None:
     program.tune_process()
-    parts = {"correcting": correcting, "retraining": retraining, "suspects": find_suspects}
-    for part, seed in itertools.product(*map(program.items, (options.parts, options.seeds))):
+    for part, seed in itertools.product(
+        program.items(options.parts) or parts, program.items(options.seeds)
+    ):
         figures = parts[part](Path(options.data_dir), int(seed))
         print(json.dumps({"part": part, "seed": int(seed), **figures}), flush=True)
 

@@ -24,7 +24,7 @@ def paths(tmp_path):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(regions, "cache_dir", lambda name: tmp_path / "cache" / name)
+    monkeypatch.setattr(regions, "cache_dir", lambda name, **_: tmp_path / "cache" / name)
     return tmp_path / "cache"
 
 

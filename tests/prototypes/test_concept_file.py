@@ -172,5 +172,5 @@ def test_approved_concepts_keep_their_ids_and_the_others_their_order():
     topics = [Topic("a", ()), Topic("b", (), approved=True), Topic("c", ())]
     required = {(0, 0): Entry("", 7), (0, 1): Entry("", 5), (1, 0): Entry("", 2)}
     required |= {(1, 1): Entry("", ignore=True), (2, 0): Entry("", 7)}
-    owners, offered = pairing.number(pairing.Choice(required, [(2, 1), (1, 1)]), topics, 2, None)
-    assert owners.tolist() == [[1, 0], [2, -1], [1, 3]] and offered.all()
+    owners = pairing.number(required | {(2, 1): Entry("")}, topics, 2)
+    assert owners.tolist() == [[1, 0], [2, -1], [1, 3]]

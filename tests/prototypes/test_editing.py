@@ -14,6 +14,7 @@ from tests import planted
 TICKETS = planted.ROOT / "educe_jax/data/tickets.csv"
 with TICKETS.open(encoding="utf-8") as file:
     TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
+JOBS = "sales driving packing design kitchen weekend warehouse desk summer support trainee legal"
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,70 @@ def test_a_corrected_clause_always_gets_it_and_little_else_moves(model, file, tm
     assert np.mean([before == after for before, after in pairs]) > 0.95
 
 
+def test_a_correction_or_an_owners_example_teaches_the_leaning(model, file, tmp_path):
+    file["corrections"] = [{"text": "Your driver smashed my suitcase.", "leaning": "product"}]
+    examples = ["Where is my gift card?", "The gift card never arrived.", "No gift card came."]
+    file["topics"].append(
+        {"name": "Gifts", "examples": examples, "concepts": [{"leaning": "billing"}]}
+    )
+    taught = model.with_concepts(written(file, tmp_path), TEXTS, LABELS)
+    texts = [
+        "Your driver smashed my suitcase.",
+        "The driver wrecked my case.",
+        "My gift card has not come.",
+    ]
+    assert model.predict(texts).tolist() != taught.predict(texts).tolist()
+    assert taught.predict(texts).tolist() == ["product", "product", "billing"]
+
+
+def test_fixing_a_leaning_keeps_the_move_of_a_near_twin(model, file, tmp_path):
+    refund = topic_for(file, model, "My refund never came.")["name"]
+    texts = ["The courier kept my deposit.", "The courier has kept my deposit."]
+    file["corrections"] = [
+        {"text": texts[0], "topic": refund},
+        {"text": texts[1], "leaning": "account"},
+    ]
+    fixed = model.with_concepts(written(file, tmp_path), TEXTS, LABELS)
+    assert topics_of(fixed, texts) == [[refund], [refund]]
+    assert fixed.predict(texts).tolist() == ["account", "account"]
+
+
+def test_ignoring_a_topic_and_restoring_it_changes_no_name_id_or_answer(model, tmp_path):
+    named = changed = model.rename_concepts({0: "First"})
+    for is_ignored in (True, False):
+        changed.write_concepts(tmp_path / "a.yaml")
+        file = yaml.safe_load((tmp_path / "a.yaml").read_bytes())
+        file["topics"][0]["ignore"] = is_ignored
+        changed = changed.with_concepts(written(file, tmp_path), TEXTS, LABELS)
+        assert changed.concept_names_ == named.concept_names_
+        assert changed.transform(TEXTS)[:, 0].any() != is_ignored
+    np.testing.assert_allclose(changed.predict_proba(TEXTS), named.predict_proba(TEXTS), atol=1e-3)
+
+
+def test_formulas_can_be_deleted_and_added(model, file, tmp_path):
+    file["formulas"] = ["Ticket opened by ..."]
+    edited = model.with_concepts(written(file, tmp_path), TEXTS, LABELS)
+    texts = ["Ticket opened by the refund desk.", "Sent from my refund desk."]
+    assert [bool(own) for own in topics_of(model, texts)] == [True, False]
+    assert [bool(own) for own in topics_of(edited, texts)] == [False, True]
+
+
+@pytest.mark.parametrize("rows", [slice(200), slice(None, None, -1)])
+def test_other_rows_than_the_models_own_are_refused(model, tickets_run, rows):
+    with pytest.raises(UserError, match="not the rows that the model was fitted to"):
+        model.with_concepts(tickets_run / "concepts.yaml", TEXTS[rows], LABELS[rows])
+
+
+def test_an_owners_topic_is_no_catch_all(tmp_path):
+    examples = ["I forgot my password.", "How do I reset my password?", "My password fails."]
+    file = {"discover": False, "topics": [{"name": "Passwords", "examples": examples}]}
+    fitted = EduceClassifier(model="prototypes", concept_file=str(written(file, tmp_path)))
+    found = topics_of(fitted.fit(TEXTS, LABELS), TEXTS)
+    own = [text for text, topics in zip(TEXTS, found, strict=True) if "Passwords" in topics]
+    assert len(own) > 15 and np.mean(["password" in text.lower() for text in own]) > 0.7
+    assert fitted.score(TEXTS, LABELS) > 0.97
+
+
 def test_an_unknown_leaning_gets_its_line(model, file, tmp_path):
     file["corrections"] = [{"text": "It is late.", "leaning": "post"}]
     with pytest.raises(UserError, match="line 2: there is no leaning 'post'"):
@@ -97,7 +162,7 @@ def test_approved_topics_survive_training_on_other_rows(tickets_run, model, run,
     text = (tickets_run / "concepts.yaml").read_text().replace("approved: false", "approved: true")
     (tmp_path / "approved.yaml").write_text(text)
     rows = [row for row in zip(TEXTS, LABELS, strict=True) if "password" not in row[0].lower()]
-    rows += [(f"Is the {thing} job still open?", "jobs") for thing in [*"abcdefghijkl", "sales"]]
+    rows += [(f"I saw a {thing} job. Is it open?", "jobs") for thing in JOBS.split()]
     with (tmp_path / "new.csv").open("w", newline="") as table:
         csv.writer(table).writerows([("text", "label"), *rows])
     flags = f"--train_file={tmp_path}/new.csv", f"--concept_file={tmp_path}/approved.yaml"
@@ -107,23 +172,23 @@ def test_approved_topics_survive_training_on_other_rows(tickets_run, model, run,
     old, new = (
         yaml.safe_load(t)["topics"] for t in (text, (tmp_path / "a/concepts.yaml").read_text())
     )
-    assert [topic["examples"] for topic in new[: len(old)]] == [t["examples"] for t in old]
+    assert [t.get("examples") for t in new[: len(old)]] == [t.get("examples") for t in old]
     changes = json.loads((tmp_path / "a/metrics.json").read_text())["concept_changes"]
-    assert topics_of(again, ["Is that job still open?"])[0][0] in changes["new"]
+    assert topics_of(again, ["Is the cleaning job open?"])[0][0] in changes["new"]
     assert [[own["topic"] for own in changes["faded"]]] == topics_of(model, ["I lost my password."])
     assert f"Faded: {changes['faded'][0]['topic']}" in said
 
 
 def test_discovered_topics_can_be_trained_from_alone(run, tmp_path):
     path = tmp_path / "found.yaml"
-    assert "8 topics are in" in run(
-        "discover", f"--input={TICKETS}", f"--output={path}", "--topics=8"
+    assert "5 topics and Other are in" in run(
+        "discover", f"--input={TICKETS}", f"--output={path}", "--topics=5"
     )
     with pytest.raises(UserError, match="exists"):
         run("discover", f"--input={TICKETS}", f"--output={path}")
     names = [topic["name"] for topic in yaml.safe_load(path.read_bytes())["topics"]]
     assert " of 300 texts" in path.read_text()
-    assert {"account", "parcel", "refund", "size"} <= set(" ".join(names).lower().split())
+    assert {"account", "parcel", "refund"} <= set(" ".join(names).lower().replace(",", "").split())
     path.write_text(path.read_text() + "discover: false\n")
     fitted = EduceClassifier(model="prototypes", concept_file=str(path)).fit(TEXTS, LABELS)
     assert {c["topic"] for c in fitted.explain([""])[0]["concepts"]} == set(names)
@@ -132,7 +197,10 @@ def test_discovered_topics_can_be_trained_from_alone(run, tmp_path):
 def test_swapped_labels_are_the_first_suspects(run, tmp_path):
     rows, swapped = [list(row) for row in zip(TEXTS, LABELS, strict=True)], range(7, 300, 30)
     for at in swapped:
-        rows[at] = [f"={TEXTS[at]}", "account" if LABELS[at] == "delivery" else "delivery"]
+        rows[at] = [
+            "=" * (at == 67) + TEXTS[at],
+            "account" if LABELS[at] == "delivery" else "delivery",
+        ]
     with (tmp_path / "a.csv").open("w", newline="") as table:
         csv.writer(table).writerows([("text", "label"), *rows])
     flags = f"--train_file={tmp_path}/a.csv", f"--workdir={tmp_path}/a", "--noreport"
@@ -143,7 +211,7 @@ def test_swapped_labels_are_the_first_suspects(run, tmp_path):
     assert len(hits) >= 8
     for own in hits:
         at = int(own["row"]) - 2
-        assert (own["text"], own["given"]) == (f"'{rows[at][0]}", rows[at][1])
+        assert (own["text"], own["given"]) == ("'" * (at == 67) + rows[at][0], rows[at][1])
         assert own["clause"].lstrip("'") in own["text"]
     assert sum(own["suggested"] == LABELS[int(own["row"]) - 2] for own in hits) >= 8
 

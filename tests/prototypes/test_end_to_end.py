@@ -3,9 +3,11 @@
 import csv
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +19,7 @@ from tests import planted
 
 with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:
     TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
+EVERYDAY = planted.ROOT / "tests/fixtures/everyday"
 PROBLEMS = [
     *("You billed me two times.", "My refund never came.", "Send the invoice, please."),
     *("The parcel is late again.", "Tracking shows nothing.", "It went to a wrong address."),
@@ -40,28 +43,31 @@ def test_a_sign_off_that_training_never_saw_gets_no_concept(model):
     assert [present(record) for record in model.explain(asides)] == [[]] * len(asides)
 
 
-def test_the_twelve_problems_are_found_and_named(model, tickets_run):
+def test_the_problems_are_found_and_named(model, tickets_run):
     labels = np.repeat(["billing", "delivery", "account", "product"], 3)
     assert model.predict(PROBLEMS).tolist() == labels.tolist()
     concepts = [present(record)[0] for record in model.explain(PROBLEMS)]
-    assert len({concept["id"] for concept in concepts}) >= 11
+    assert len({concept["id"] for concept in concepts}) >= 9
     assert [concept["leaning"] for concept in concepts] == labels.tolist()
     assert "refund" in concepts[1]["name"].lower() and "password" in concepts[6]["name"].lower()
     assert "password" in [word["excerpt"] for word in concepts[6]["marked"]]
     names = model.concept_names_
-    assert len(set(names)) == len(names) and max(len(name.split()) for name in names) <= 10
+    assert len(set(names)) == len(names) and not {"I", "my", "the", "is"} & set(
+        " ".join(names).split()
+    )
     scores = json.loads((tickets_run / "metrics.json").read_text())["validation"]
-    assert scores["effective_concepts"] > 9
+    assert scores["effective_concepts"] > 8 and scores["named_share"] > 0.65
     for concept in scores["concepts"]:
-        assert concept["topic"] and concept["examples"]
-        assert all(any(example in text for text in TEXTS) for example in concept["examples"])
+        assert concept["topic"] == "Other" or concept["examples"]
+        starts = (example.partition("…")[0] for example in concept["examples"])
+        assert all(any(start in text for text in TEXTS) for start in starts)
         assert max(concept["weights"], key=concept["weights"].get) == concept["leaning"]
 
 
 @given(
     st.lists(st.sampled_from([*TEXTS[:40], "😀", "Hello,", "<b>late</b> &amp; wet"]), max_size=5)
 )
-def test_a_clauses_concept_depends_on_that_clause_alone(model, parts):
+def test_an_excerpt_adds_the_same_in_any_text(model, parts):
     text = "\n\n".join(parts)
     (record,) = model.explain([text])
     alone = model.transform(parts)
@@ -69,13 +75,18 @@ def test_a_clauses_concept_depends_on_that_clause_alone(model, parts):
     for label, logit in record["logits"].items():
         added = sum(concept["contribution"][label] for concept in record["concepts"])
         assert record["base"][label] + added == logit
+    if parts:
+        amounts = [[c["amount"] for c in own["concepts"]] for own in model.explain(parts)]
+        assert [c["amount"] for c in record["concepts"]] == np.sum(amounts, 0).tolist()
     for concept in present(record):
         assert sum(place["share"] for place in concept["excerpts"]) == pytest.approx(1)
-        for place in (concept, *concept["marked"], *concept["excerpts"]):
+        for place in (concept, concept["sentence"], *concept["marked"], *concept["excerpts"]):
             assert text[place["start"] : place["end"]] == place["excerpt"]
         moved = f"{TEXTS[-1]}\n\n{concept['excerpt']}"
         without = "\n\n".join(np.array(parts)[alone[:, concept["id"]] == 0])
         assert model.transform([moved, without])[:, concept["id"]].tolist() == [1, 0]
+        switched_off = model.explain([text], {concept["id"]: False})[0]
+        assert switched_off["logits"] == model.explain([without])[0]["logits"]
 
 
 @given(
@@ -89,31 +100,40 @@ def test_any_text_gets_a_record_with_exact_places(model, noise):
     assert json.loads(explanations.to_json(record))["prediction"] in LABELS
 
 
-def test_every_clause_counts_by_its_strength(model):
-    (record,) = model.explain(["My refund never came. Where is my refund? I lost my password."])
+def test_every_excerpt_counts_by_its_strength(model):
+    (record,) = model.explain(
+        ["My refund never came.\n\nWhere is my refund?\n\nI lost my password."]
+    )
     places = [concept["excerpts"] for concept in present(record)]
     assert sorted(map(len, places)) == [1, 2]
     for concept, own in zip(present(record), places, strict=True):
-        expected = sum(place["strength"] for place in own) / 3**0.5
+        expected = sum(place["strength"] for place in own)
         assert concept["amount"] == pytest.approx(expected, abs=1e-3)
         assert concept["excerpt"] == max(own, key=lambda place: place["strength"])["excerpt"]
 
 
+def test_a_passage_points_to_its_sentence_and_words(model):
+    text = "We spoke on Monday. My refund never came. It is a blue one."
+    (concept,) = present(model.explain([text])[0])
+    assert (concept["excerpt"], concept["sentence"]["excerpt"]) == (text, "My refund never came.")
+    assert "refund" in [word["excerpt"] for word in concept["marked"]]
+
+
 def test_the_flips_change_the_prediction(model):
-    texts = [f"{first} {second}" for first, second in zip(PROBLEMS, PROBLEMS[::-1], strict=True)]
+    texts = [f"{first}\n\n{second}" for first, second in zip(PROBLEMS, PROBLEMS[::-1], strict=True)]
     for text, record in zip(texts, model.explain(texts), strict=True):
         force = {c: not record["concepts"][c]["present"] for c in record["flips"]}
         assert model.explain([text], force)[0]["prediction"] != record["prediction"]
 
 
 def test_no_reason_or_reasons_on_both_sides_need_review(model):
-    texts = ["2.", "Please help.", "My refund never came, but the coat is too small."]
+    texts = ["2.", "Please help.", "My refund never came.\n\nThe coat is too small."]
     records = model.with_target_accuracy(0.5).explain([*texts, "Where is my refund?"])
     assert [len(present(record)) for record in records] == [0, 0, 2, 1]
     assert [record["needs_review"] for record in records] == [True, True, True, False]
 
 
-def test_texts_on_other_subjects_need_review_and_more_often_have_no_concept(model):
+def test_texts_on_other_subjects_have_no_named_topic_and_need_review(model):
     texts = [
         "The moons of Jupiter are icy.",
         "My cat sleeps on the sofa all day.",
@@ -127,11 +147,7 @@ def test_texts_on_other_subjects_need_review_and_more_often_have_no_concept(mode
     ]
     records = model.with_target_accuracy(0.5).explain(texts)
     assert all(record["needs_review"] for record in records)
-    # The floor lies among these texts' cosines, so the share varies from a third up with the seed.
-    own, others = (
-        np.mean([r["no_evidence"] for r in rs]) for rs in (model.explain(TEXTS), records)
-    )
-    assert others > own + 0.15
+    assert {concept["topic"] for record in records for concept in present(record)} == {"Other"}
 
 
 def test_a_filler_is_never_marked_but_a_negation_may_be(model):
@@ -178,6 +194,11 @@ def test_steering_leaves_the_other_concepts_as_they_were(model):
         blind.predict_proba(["My refund is late."]) == model.predict_proba(["My is late."])
     ).all()
     assert not [name for name in blind.concept_names_ if "refund" in name.lower().split(", ")]
+    # No threshold for review outlives the weights that it was found with.
+    careful = model.with_target_accuracy(0.5)
+    for rows, needs_review in (((), True), ((TEXTS, LABELS), False)):
+        (record,) = careful.merge_concepts([1, 2], *rows).explain(["Where is my refund?"])
+        assert record["needs_review"] is needs_review
     with pytest.raises(UserError, match="two or more"):
         model.merge_concepts([1, 1])
 
@@ -192,7 +213,7 @@ def test_correct_takes_names_with_commas_and_shows_the_change(model, tickets_run
 
 def test_a_seed_keeps_its_meaning_and_a_signature_is_called_a_shortcut(caplog):
     signed = [
-        f"{text}\n\nSent from my phone" if label == "billing" else text
+        f"{text}\n\nRaised through the web form" if label == "billing" else text
         for text, label in zip(TEXTS, LABELS, strict=True)
     ]
     seeds = "post: parcel, package, courier"
@@ -200,7 +221,7 @@ def test_a_seed_keeps_its_meaning_and_a_signature_is_called_a_shortcut(caplog):
     assert fitted.concept_names_[0] == "post"
     texts = ["The courier lost my package.", "Where is my parcel?", "I forgot my password."]
     assert fitted.transform(texts)[:, 0].tolist() == [1, 1, 0]
-    assert "“Sent from my phone”, looks like a shortcut" in caplog.text
+    assert "looks like a shortcut: its excerpts close their texts with a formula" in caplog.text
 
 
 def test_several_labels_and_values():
@@ -215,27 +236,32 @@ def test_several_labels_and_values():
     assert regressor.predict([PROBLEMS[1], PROBLEMS[6]]) == pytest.approx([900, 100], abs=120)
 
 
-def test_stars_are_a_scale_whose_topics_have_two_sides():
-    things, rng = ["food", "waiter", "music"], np.random.default_rng(0)
-    words = [["awful", "terrible", "bad"], ["great", "lovely", "excellent"]]
-    tones = rng.integers(2, size=(240, 2))
-    texts = [
-        " ".join(
-            f"The {thing} was {rng.choice(words[tone])}."
-            for thing, tone in zip(rng.choice(things, 2, replace=False), own, strict=True)
-        )
-        for own in tones
+def test_no_name_or_example_holds_a_customers_details(run, tmp_path):
+    flags = f"--train_file={EVERYDAY}/personal.csv", f"--workdir={tmp_path}", "--noreport"
+    run("train", "--model=prototypes", *flags)
+    manifest = json.loads((tmp_path / "model/model.json").read_bytes())
+    notes = [(note["keywords"], note["examples"]) for note in manifest["concept_notes"]]
+    shown = json.dumps([manifest["concept_names"], manifest["topics"], notes], ensure_ascii=False)
+    assert len(manifest["topics"]) > 3 and not re.search(r"@|\d\D?\d\D?\d", shown)
+    assert not re.search("(?i)ondra|fakenshaw|marwick", " ".join(manifest["concept_names"]))
+
+
+def test_a_rare_class_is_never_suspect_as_a_whole(run, tmp_path):
+    flags = f"--train_file={EVERYDAY}/rare_train.csv", f"--workdir={tmp_path}", "--noreport"
+    run("train", "--model=prototypes", *flags)
+    with (tmp_path / "suspect_rows.csv").open(encoding="utf-8") as file:
+        assert len(list(csv.DictReader(file))) <= 2
+
+
+def test_non_answers_are_no_topics_and_ignored_words_no_names(run, tmp_path):
+    flags = f"--input={EVERYDAY}/survey.csv", f"--output={tmp_path}/a.yaml", "--ignore_words=refund"
+    run("discover", *flags)
+    file = yaml.safe_load((tmp_path / "a.yaml").read_bytes())
+    listed = [
+        own for topic in file["topics"] for own in (topic["name"], *topic.get("examples", ()))
     ]
-    fitted = EduceClassifier(model="prototypes", concepts=6).fit(texts, 2 * tones.sum(1) + 1)
-    (record,) = fitted.explain(["The food was great but the waiter was terrible."])
-    assert record["prediction"] == "3"
-    assert {c["name"]: c["excerpt"] for c in present(record)} == {
-        "Food (for)": "The food was great",
-        "Waiter (against)": "the waiter was terrible.",
-    }
-    for concept in present(record):
-        pushes = np.diff(list(concept["contribution"].values()))
-        assert (pushes > 0).all() if concept["leaning"] == "5" else (pushes < 0).all()
+    assert len(file["topics"]) > 3 and file["ignore_words"] == ["refund"]
+    assert not [own for own in listed if re.search(r"(?i)\brefund\b|comment|to add|n/a", own)]
 
 
 def test_two_rows_a_class_are_enough_to_train():

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+from scipy import optimize
 from sklearn.linear_model import Ridge
 
-from educe_jax.config.definitions import Topic
 from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import fitting, leanings, names, topics, view
+from educe_jax.prototypes import examples, fitting, leanings, names, nouns, sides, tuning, view
 from educe_jax.prototypes.sides import Sides
 from educe_jax.prototypes.terms import Vocabulary
 from educe_jax.tasks import TASKS
@@ -20,6 +20,7 @@ from tests import tiny_encoder
 RNG = np.random.default_rng(0)
 WORDS = ["".join(RNG.choice(list("abcdefgh"), 3)) for _ in range(400)]
 TEXTS = ["\n\n".join(" ".join(RNG.choice(WORDS, 5)) for _ in range(1 + n % 3)) for n in range(150)]
+LABELS = np.random.default_rng(1).integers(3, size=150)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +29,8 @@ def prepare(tmp_path_factory):
 
     def prepared(task, targets, **settings):
         rows, labels = Examples(TEXTS, targets), tuple("abc"[: targets.shape[1]])
-        corpus = Corpus(task, labels, rows, rows)
+        train, held = rows.take(np.arange(120)), rows.take(np.arange(120, 150))
+        corpus = Corpus(task, labels, train, held, validation_was_held_out=True)
         return preparing.prepare(corpus, Settings(model="prototypes", vectors=encoder, **settings))
 
     return prepared
@@ -44,33 +46,67 @@ def test_terms_weigh_their_idf_over_the_root_of_their_number():
     assert found.weights == pytest.approx([expected])
 
 
-def test_the_leanings_of_a_scale_are_those_of_a_ridge_regression(prepare, monkeypatch):
-    monkeypatch.setattr(leanings, "_validate", lambda *_: {"score": 0})  # Keeps the last epoch.
+def features(*parts):
+    pooled = map(leanings.pooled, parts)
+    return np.vstack([np.c_[vectors, terms.toarray()] for vectors, terms in pooled]).astype(float)
+
+
+def test_the_leanings_of_a_scale_are_a_ridge_regression_on_all_rows_or_blind_to_some(prepare):
     values = RNG.normal(size=(150, 1))
-    prepared = prepare("regression", values, ablation="no_folds", batch_size=150, epochs=400)
-    fitted = leanings.fit(prepared, Sides(TASKS["regression"], 1), loop.Hooks())
-    vectors, terms = leanings.pooled(prepared.train)
-    ridge = Ridge(PrototypeConfig.ridge_of_scales, fit_intercept=False)
-    ridge.fit(np.c_[vectors, terms.toarray()], (values - values.mean()) / values.std())
-    found = np.r_[fitted.weights["vector"], fitted.weights["terms"]]
-    np.testing.assert_allclose(found.ravel(), ridge.coef_.ravel(), atol=0.01)
+    prepared = prepare("regression", values)
+    learner = tuning.learner_of(prepared, Sides(TASKS["regression"], 1))
+    fitted, x = learner.fit(learner.out_of_fold()[1]), features(prepared.train, prepared.validation)
+    y = (values - values[:120].mean()) / values[:120].std()
+    for name, rows in (("blind", 120), ("leanings", 150)):
+        ridge = Ridge(PrototypeConfig.ridge_of_scales, fit_intercept=False).fit(x[:rows], y[:rows])
+        found = np.r_[fitted[name].vector, fitted[name].terms]
+        np.testing.assert_allclose(found.ravel(), ridge.coef_.ravel(), atol=0.01)
+
+
+def test_the_leanings_of_subjects_are_an_svm_with_one_bias(prepare):
+    prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS])
+    found = tuning.learner_of(prepared, Sides(TASKS["classes"], 3)).on_training_rows()
+    x, signs = features(prepared.train), 2 * np.eye(3)[LABELS[:120]] - 1
+
+    def loss(flat):
+        weights, ridge = flat[1:].reshape(-1, 3), PrototypeConfig.ridge_of_labels
+        short = np.maximum(1 - signs * (x @ weights + flat[0]), 0)
+        gradient = np.r_[-(short * signs).sum(), (ridge * weights - x.T @ (short * signs)).ravel()]
+        return ((short**2).sum() + ridge * (weights**2).sum()) / 2, gradient
+
+    best = optimize.minimize(loss, np.zeros(1 + 3 * x.shape[1]), jac=True, method="L-BFGS-B").x
+    np.testing.assert_allclose(np.r_[found.vector, found.terms].ravel(), best[1:], atol=0.02)
+    np.testing.assert_allclose(found.bias, best[0], atol=0.02)
 
 
 @pytest.mark.parametrize(("ablation", "has_leaked"), [("none", False), ("no_folds", True)])
 def test_a_training_clauses_leaning_has_not_seen_its_label(prepare, ablation, has_leaked):
-    labels = np.random.default_rng(1).integers(3, size=150)
-    prepared = prepare("classes", np.eye(3, dtype=np.uint8)[labels], ablation=ablation)
-    found = leanings.fit(prepared, Sides(TASKS["classes"], 3), loop.Hooks()).out_of_fold
-    agreement = np.mean(found.argmax(1) == labels[prepared.train.text_of_word()])
+    prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS], ablation=ablation)
+    found, _ = tuning.learner_of(prepared, Sides(TASKS["classes"], 3)).out_of_fold()
+    agreement = np.mean(found.argmax(1) == LABELS[prepared.train.text_of_word()])
     assert agreement > 0.7 if has_leaked else agreement < 0.42
+
+
+def test_the_validation_rows_are_scored_by_leanings_that_never_saw_them(prepare):
+    prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS])
+    model = fitting.fit(prepared, loop.Hooks())[0]
+    blind, final = (
+        np.mean(own.decide(own.reader.encode(TEXTS[120:])).logits.argmax(1) == LABELS[120:])
+        for own in (model.for_validation, model)
+    )
+    clauses = model.reader.encode(TEXTS[120:])
+    labels = LABELS[120:][clauses.text_of_word()]
+    assert np.mean(model.leanings(clauses).argmax(1) == labels) > 0.7
+    assert np.mean(model.leanings(prepared.validation).argmax(1) == labels) < 0.5
+    assert blind < 0.55 and blind <= final
 
 
 @pytest.mark.parametrize("ablation", PROTOTYPE_ABLATIONS)
 def test_every_ablation_gives_a_model_whose_sums_are_exact(prepare, ablation):
-    prepared = prepare("classes", np.eye(2, dtype=np.uint8)[np.arange(150) % 2], ablation=ablation)
+    prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS], ablation=ablation)
     model, _, prepared = fitting.fit(prepared, loop.Hooks())
     decision = model.decide(prepared.validation)
-    expected, counts = np.tile(model.base, (150, 1)), decision.selected
+    expected, counts = np.tile(model.base, (30, 1)), decision.selected
     parts = decision.reasons.amount[counts, None] * model.weights[decision.reasons.concept[counts]]
     np.add.at(expected, prepared.validation.text_of_word()[counts], parts)
     assert counts.any() and (decision.logits == expected).all()
@@ -89,9 +125,18 @@ def test_an_order_needs_both_the_names_and_the_texts(labels, lie_on_a_line, posi
     targets = np.eye(4)[np.arange(400) % 4]
     means = np.outer(positions or range(4), np.ones(4)) if lie_on_a_line else np.eye(4)
     vectors = targets @ means + RNG.normal(size=(400, 4))
-    assert Sides.of(TASKS["classes"], labels, targets, vectors).positions == pytest.approx(
-        positions
-    )
+    found = sides.may_be_ordered(labels) and sides.positions(labels, targets, vectors, np.eye(4)[0])
+    assert (found or ()) == pytest.approx(positions)
+
+
+@pytest.mark.parametrize(
+    ("labels", "axis", "is_scale"),
+    [(["0", "1"], 0, True), (["0", "1"], 1, False), (["neg", "pos"], 1, True)],
+)
+def test_two_classes_are_a_scale_only_if_they_differ_in_tone(labels, axis, is_scale):
+    targets = np.eye(2)[np.arange(400) % 2]
+    vectors = targets[:, :1] * np.eye(4)[axis] + RNG.normal(0, 0.3, (400, 4))
+    assert sides.positions(labels, targets, vectors, np.eye(4)[0]) == (-1, 1) * is_scale
 
 
 def test_the_view_is_blind_to_tone():
@@ -100,34 +145,45 @@ def test_the_view_is_blind_to_tone():
     np.testing.assert_allclose(matrix, np.diag([0, 1, 1, 1]), atol=0.03)
 
 
-def test_twins_merge_only_within_a_group():
-    seen = unit(np.array([[1, 0.1, 0], [1, 0, 0.1], [0, 1, 0], [1, 0, 0]]))
-    assert topics.merge_twins(seen, np.arange(4), np.array([0, 0, 0, 1]), 0.6).tolist() == [
-        0,
-        0,
-        1,
-        2,
-    ]
-
-
 def test_examples_balance_each_other_and_are_not_repeated():
     seen = unit(np.array([[1, 0.2], [1, 0.2], [1, 0.3], [1, -0.3], [1, -0.4]]))
     texts = ["It was too loud.", "it was too loud", "Far too noisy here.", "A quiet room."]
-    assert topics.pick_examples(seen, [*texts, "Nice and calm."], 2) == [0, 3]
+    assert examples.pick(seen, [*texts, "Nice and calm."], 2) == [0, 3]
 
 
-def test_a_name_is_the_whole_noun_phrase_and_no_two_are_the_same():
-    wine = [f"The wine list was {word}." for word in ("great", "long", "dull", "great")]
-    staff = [f"Our waiter was {word}." for word in ("great", "rude", "slow")]
-    groups = [wine, staff, staff[:1], []]
-    are_for = [["great" in text for text in own] for own in groups]
-    found = names.name_topics([Topic("", own) for own in groups], groups, "en", are_for)
-    assert found == ["Wine list", "Waiter", "Our waiter was great", "Topic 4"]
+@pytest.mark.parametrize(
+    "detail",
+    [
+        *("07700 900095", "+44 (0)20 7946 0018", "4111-1111-1111-1111", "12-34-56"),
+        *("a.nobody@example.com", "@nobody", "https://example.com/u/nobody", "AB1 2CD"),
+        *("14 Mockridge Lane", "GB29NWBK60161331926819"),
+    ],
+)
+def test_an_example_holds_no_contact_detail_even_if_every_excerpt_does(detail):
+    (found,) = examples.picked(np.ones((1, 2)), [f"Please use {detail} from now on."], 3)
+    assert found.replace("…", "").split() == ["Please", "use", "from", "now", "on."]
 
 
-def test_a_word_of_one_side_does_not_name_a_topic_of_both():
-    blame = ["What a disappointment.", "Such a disappointment.", "The visit was a disappointment."]
-    praise = ["The visit was great.", "We loved it.", "So good."]
-    topics, groups = [Topic("", ())], [blame + praise]
-    assert names.name_topics(topics, groups, "en", None) == ["Disappointment and visit"]
-    assert names.name_topics(topics, groups, "en", [[False] * 3 + [True] * 3]) == ["Visit"]
+def named(texts):
+    phrases = nouns.phrases(texts, np.arange(len(texts)), "en", 3)
+    return names.name(nouns.things(phrases), phrases, np.ones(len(texts), bool))[0]
+
+
+def test_a_name_is_the_whole_noun_phrase_or_a_short_list_of_them():
+    words = ("great", "long", "dull", "great")
+    assert named([f"The noise level was {word}." for word in words]) == "Noise level"
+    staff = [f"Our {who} was {word}." for who in ("waiter", "waiter", "chef") for word in words]
+    assert named([*staff, *["The waiters left."] * 3]) == "Waiter, chef"
+
+
+def test_no_firm_handle_person_or_rare_word_is_a_thing():
+    texts = [
+        *(f"@skyhop the {word} flight was late with Skyhop" for word in ("red", "slow", "main")),
+        *(f"{word} the Acme rep that skyhop is with Ondra" for word in ("Ask", "Tell", "Call")),
+        *["My PIN is on the zeppelin."] * 2,
+        "I lost my PIN.",
+    ]
+    found = nouns.things(nouns.phrases(texts, np.arange(len(texts)), "en", 3))
+    assert {noun.written for noun in found} <= {"flight", "PIN", "rep"}
+    assert {"flight", "PIN"} <= {noun.written for noun in found}
+    assert {"@skyhop", "Acme", "Ondra"} <= set(nouns.proper_names(texts, "en", 3))

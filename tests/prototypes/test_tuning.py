@@ -3,7 +3,6 @@
 import dataclasses
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import traverse_util
@@ -13,10 +12,10 @@ from educe_jax.config.settings import Settings
 from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.features.sentences.models import TUNED
-from educe_jax.models.decisions import Reasons
-from educe_jax.prototypes import assembly, leanings, maths, output, training, tuning
+from educe_jax.prototypes import leanings, output, tuning
 from educe_jax.prototypes.sides import Sides
 from educe_jax.tasks import TASKS
+from educe_jax.training import loop
 from educe_jax.workflows import exporting, runs, saved
 from educe_jax.workflows.preparing import prepare
 from tests import planted, tiny_encoder
@@ -52,7 +51,7 @@ def test_clauses_packed_in_a_row_are_read_as_if_alone(pooling, settings, corpus)
     spec = dataclasses.replace(reader.encoder.model.spec, pooling=pooling)
     encoder = type(reader.encoder)(dataclasses.replace(reader.encoder.model, spec=spec), "float32")
     reader = dataclasses.replace(reader, encoder=encoder)
-    clauses = tuning._with_lower(reader, reader.encode(["Apple w1 w2. Tin w3.", "Crow w4."]), 1)
+    clauses = tuning._with_lower(reader, reader.encode(["Apple w1 w2.\n\nTin w3.", "Crow w4."]), 1)
     assert clauses.lengths.tolist() == [2, 1]
     pieces = tuning._as_pieces(reader, clauses)
     ids = np.zeros((2, pieces.lengths.max() + 3), int)
@@ -75,30 +74,36 @@ def test_the_labels_of_unseen_texts_do_not_reach_the_layers(settings, corpus, mo
         targets[changed] = np.roll(targets[changed], 1, axis=1)
         own = dataclasses.replace(corpus, train=dataclasses.replace(corpus.train, targets=targets))
         once = dataclasses.replace(settings, tune_epochs=1)
-        return tuning.tune(prepare(own, once), SIDES, training.QUIET)
+        return tuning.tune(prepare(own, once), SIDES, loop.Hooks())
 
     first = tuned([])
     is_seen = np.isin(leanings.keys_of(corpus.train.inputs), first.seen)
     assert is_seen.mean() == pytest.approx(0.8, abs=0.01)
     np.testing.assert_array_equal(tuned(~is_seen).prepared.train.tuned, first.prepared.train.tuned)
-    assert np.abs(tuned(is_seen).prepared.train.tuned - first.prepared.train.tuned).max() > 0.01
+    assert (
+        np.abs(
+            tuned(is_seen & (np.arange(len(is_seen)) % 2 == 0)).prepared.train.tuned
+            - first.prepared.train.tuned
+        ).max()
+        > 0.01
+    )
 
 
 def test_the_model_knows_which_texts_it_was_tuned_on(finished, corpus):
     model = saved.load(finished / "model")
-    train = assembly.Training.of(model, corpus.train, model.reader.encode(corpus.train.inputs))
-    assert train.tuned_on.mean() == pytest.approx(0.8, abs=0.03)
+    is_seen = np.isin(leanings.keys_of(corpus.train.inputs), model.unseen.tuned_on)
+    assert is_seen.mean() == pytest.approx(0.8, abs=0.03)
 
 
-def test_the_output_is_as_sure_as_the_unseen_texts_allow(settings):
+def test_the_output_is_as_sure_as_the_unseen_texts_allow():
     rng, count = np.random.default_rng(0), 4000
     concept, tuned_on = rng.integers(3, size=count), np.arange(count) % 4 > 0
     is_right = tuned_on | (rng.random(count) < 0.6)
     labels = np.where(is_right, concept, (concept + rng.integers(1, 3, count)) % 3)
-    rows = output.Rows(np.eye(3, dtype=bool)[labels], np.ones(count), tuned_on)
-    found = Reasons(concept, np.ones(count), np.ones(count))
-    clauses = training.entries(None, np.ones(count, int))
-    head = output.fit(found, clauses, np.eye(3), SIDES, rows, settings)
+    eye = np.eye(3)
+    head = output.fit(
+        SIDES, output.Problem(eye[concept], eye, eye[labels], np.ones(count), tuned_on)
+    )
     # All rows together are right 90% of the time.
     sureness = softmax(head["output"] + head["base"], axis=1).diagonal()
     np.testing.assert_allclose(sureness, 0.6, atol=0.05)
@@ -134,28 +139,3 @@ def test_too_many_layers_or_states_are_refused(settings, corpus, monkeypatch):
     monkeypatch.setattr("educe_jax.features.sentences.encoder.MAX_STATE_BYTES", 1000)
     with pytest.raises(UserError, match="--max_train_examples"):
         prepare(corpus, settings)
-
-
-@pytest.mark.parametrize("library", [np, jnp])
-@pytest.mark.parametrize(
-    ("cosines", "weight", "fixed", "expected"),
-    [
-        ([0.6, 0.5, 0], None, -1, (0, 0)),
-        ([0.6, 0.5, 0], 0.2, -1, (1, 1)),  # 0.6 - 0.2 * 1.5 is under 0.5.
-        ([0.9, 0.5, 0], 0.2, -1, (0, 0)),
-        ([0.6, 0.5, 0], 0.2, 0, (0, 0)),
-        ([0.6, 0.5, 0.55], 0.2, -1, (2, 0)),  # An ignored topic still gets its clauses.
-    ],
-)
-def test_a_tuned_leaning_settles_close_calls_between_topics(
-    library, cosines, weight, fixed, expected
-):
-    topics = {
-        "offered": [[True, False], [False, True], [False, False]],
-        "fixed": [[fixed, -1], [-1, -1]],
-        "fixed_vectors": [[float(fixed >= 0)], [0.0]],
-    } | ({"leaning_weight": [weight]} if weight else {})
-    arrays = map(library.array, ([1.0], cosines, [0.0, 1.5]))
-    found = maths.read_clause({k: library.array(v) for k, v in topics.items()}, *arrays)
-    assert (found[0], found[1]) == expected
-    assert found[3] == pytest.approx(max(cosines))

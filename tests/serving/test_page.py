@@ -40,7 +40,8 @@ def tab(browser, model):
 
 def test_every_clause_that_counted_is_marked_with_its_topic_and_leaning(tab):
     tab.fill(
-        "#text", "😀 <b>Hi</b>.\n\nI forgot my password. My parcel is late. I lost my password."
+        "#text",
+        "😀 <b>Hi</b>.\n\nI forgot my password.\n\nMy parcel is late.\n\nI lost my password.",
     )
     places = sorted(
         (place["start"], f"{concept['name']} ({concept['leaning']})")

@@ -26,6 +26,7 @@ def model_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exporting")
     encoder = tiny_encoder.write(folder / "tiny", [text for text, _ in ROWS])
     flags = ["--model=prototypes", f"--vectors={encoder}", f"--workdir={folder}/run", "--noreport"]
+    flags.append("--ablation=no_words")  # So that its answers hang on the encoder.
     for name, rows in {"train": TRAIN, "validation": VALIDATION, "test": TEST}.items():
         table = planted.write_table(folder / f"{name}.csv", ["text", "label"], rows)
         flags.append(f"--{name}_file={table}")

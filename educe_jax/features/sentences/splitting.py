@@ -39,6 +39,7 @@ class Piece(NamedTuple):
     text: str  # As the model reads it: normalised, and on one line.
     start: int  # In the untouched text.
     end: int
+    clean: Range  # In the normalised text.
 
 
 def split(
@@ -46,6 +47,7 @@ def split(
     max_words: int,
     language_of: Callable[[str], str] = lambda paragraph: "en",
     further: tuple[Cutter, ...] = (),
+    stays_whole: Callable[[str], bool] = lambda sentence: False,
 ) -> tuple[list[Piece], bool]:
     """The pieces of the first `max_words` words, and whether anything was left unread.
 
@@ -56,19 +58,25 @@ def split(
         beyond := next(itertools.islice(_WORD.finditer(text), max_words, None), None)
     ):
         limit = beyond.start()
-    cutters = (_sentences, *further, _parts)
+    cutters = (_sentences, *(_unless(stays_whole, cutter) for cutter in further), _parts)
     ranges = (
-        piece
+        part
         for paragraph in _PARAGRAPH.finditer(text, 0, limit)
         for language in [language_of(paragraph[0])]
         for sentence in _in_windows(text, stripped(text, *paragraph.span()), language)
-        for piece in _pieces(text, sentence, language, cutters)
+        for part in _pieces(text, sentence, language, cutters)
     )
-    pieces = [
-        Piece(" ".join(text[start:end].split()), *clean.original(start, end))
-        for start, end in itertools.islice(ranges, max_words + 1)
-    ]
+    pieces = [piece(clean, *own) for own in itertools.islice(ranges, max_words + 1)]
     return pieces[:max_words], limit < len(text) or len(pieces) > max_words
+
+
+def piece(clean: Normalised, start: int, end: int) -> Piece:
+    text = " ".join(encodable(clean.text[start:end]).split())
+    return Piece(text, *clean.original(start, end), (start, end))
+
+
+def count_words(text: str) -> int:
+    return len(_WORD.findall(text))
 
 
 def encodable(text: str) -> str:
@@ -79,6 +87,14 @@ def encodable(text: str) -> str:
 def stripped(text: str, start: int, end: int) -> Range:
     inner = text[start:end]
     return end - len(inner.lstrip()), start + len(inner.rstrip())
+
+
+def _unless(stays_whole: Callable[[str], bool], cutter: Cutter) -> Cutter:
+    def cut(text: str, whole: Range, language: str) -> list[Range]:
+        parts = cutter(text, whole, language)
+        return [whole] if parts != [whole] and stays_whole(text[slice(*whole)]) else parts
+
+    return cut
 
 
 def _in_windows(text: str, paragraph: Range, language: str) -> Iterator[Range]:
