@@ -34,7 +34,7 @@ class PrototypeConfig(Config):
     unseen_texts: ClassVar[int] = 1_000  # About so many are kept from it, or a fifth if fewer.
     # Leanings
     folds: ClassVar[int] = 5
-    ridge_of_labels: ClassVar[float] = 1.5  # 1 / C of an SVM.
+    ridge_of_labels: ClassVar[float] = 1.0  # 1 / C of an SVM.
     ridge_of_scales: ClassVar[float] = 4.0  # Tone is noisier than subject.
     rarity_power: ClassVar[float] = (
         0.5  # Of several labels, one that applies weighs rarity to this.
@@ -53,8 +53,9 @@ class PrototypeConfig(Config):
     link_cosine_of_subjects: ClassVar[float] = 0.42
     verdict_cosine: ClassVar[float] = 0.42  # With a stock verdict.
     least_share: ClassVar[float] = 0.01  # Of the excerpts must belong to a topic.
-    # The share of those that must hold its name. Long ones hold more words by chance.
-    purity_by_words: ClassVar[tuple[tuple[float, float], ...]] = (10, 50), (0.27, 0.55)
+    least_purity: ClassVar[float] = (
+        0.27  # By this share, more of those must hold its name than others.
+    )
     least_side_share: ClassVar[float] = 0.15
     examples: ClassVar[int] = 12
     shrinkage: ClassVar[float] = 6.0  # Of the covariance within topics, towards the identity.

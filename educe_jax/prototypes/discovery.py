@@ -179,9 +179,10 @@ def _name(group: _Group, sample: Sample, is_member: Bool[np.ndarray, " rows"]) -
     if not group.nouns:
         return OVERALL
     name, is_covered = names.name(group.nouns, sample.phrases, is_member)
-    words = np.median([len(sample.texts[row].split()) for row in np.flatnonzero(is_member)])
-    purity = np.interp(words, *PrototypeConfig.purity_by_words)
-    return name if is_covered.sum() >= purity * is_member.sum() else None
+    by_chance = is_covered[~is_member].mean() if (~is_member).any() else 0
+    return (
+        name if is_covered[is_member].mean() - by_chance >= PrototypeConfig.least_purity else None
+    )
 
 
 def _fewest(excerpts: int) -> float:

@@ -151,12 +151,14 @@ ADJECTIVES = (
     "|recent|right|short|small|total|wrong"
 )
 
+PREPOSITIONS = ("about", "for", "from", "in", "of", "on", "with")
+
 # These stand where nouns do, but name no thing.
 EMPTY_WORDS = {
     "en": r"(?:time|day|week|month|year|hour|minute|moment|way|part|kind|sort|type|fact|reason"
     r"|problem|issue|question|matter|case|point|result|number|end|side|other|one|lot|couple)s?"
     r"|little|bit|rest|ago|today|tonight|yesterday|tomorrow|earlier|later|past|\w+sel(?:f|ves)"
-    r"|first|second|third|best|worst|latest|whole|new|back|left|due|out|across|around|inside|outside|upside|downside|half|former|following"
+    r"|first|second|third|best|worst|latest|whole|new|back|left|due|out|people|largest|biggest|financial|local|remaining|across|around|inside|outside|upside|downside|half|former|following"
 }
 
 # Small words that carry a leaning all the same.

@@ -24,6 +24,7 @@ from educe_jax.prototypes.parameters import Unseen, Weights
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.sides import Leanings, Sides
 
+_MANY_ROWS, _FOLDS_OF_MANY = 5_000, 3  # With so many, two thirds teach about as well as all.
 _ACTIVE_SHARE = 0.2  # Roughly, of the rows that lie within an SVM's margin.
 
 
@@ -62,7 +63,7 @@ class Learner:
     def out_of_fold(self) -> tuple[Leanings, Weights]:
         """The leanings of the training excerpts, and the mean weights of the folds."""
         examples, clauses = self.train
-        count = PrototypeConfig.folds
+        count = PrototypeConfig.folds if len(examples) < _MANY_ROWS else _FOLDS_OF_MANY
         fold = splits.folds_of_examples(examples, count, self.settings.seed)
         if not PrototypeConfig.of(self.settings).has("folds"):
             fold[:] = count

@@ -15,21 +15,21 @@ _STEM_LETTERS = 5
 def name(
     nouns: Sequence[Phrase], phrases: Sequence[Phrase], is_member: Bool[np.ndarray, " rows"]
 ) -> tuple[str, Bool[np.ndarray, " rows"]]:
-    """The few nouns that between them stand in most of the topic's excerpts, and which those are.
+    """The few nouns that between them stand in most of the topic's excerpts, and the rows with one.
 
     A noun covers all `phrases` of its stem, as "withdrawal" does "withdrew".
     """
     is_covered, chosen, candidates = np.zeros_like(is_member), list[Phrase](), list(nouns)
     while candidates and len(chosen) < _MOST_NOUNS:
         gains = [(is_member & ~is_covered)[noun.rows].sum() for noun in candidates]
-        if chosen and max(gains) < max(_WORTH_NAMING * is_covered.sum(), 2):
+        if chosen and max(gains) < max(_WORTH_NAMING * (is_member & is_covered).sum(), 2):
             break
         # A pair says more than one of its words that is a little commoner.
         lengths = np.array([len(noun.words) for noun in candidates])
         chosen.append(candidates[np.argmax(gains * lengths**0.3)])
         stems = _stems(chosen[-1])
         for twin in (phrase for phrase in phrases if stems & _stems(phrase)):
-            is_covered[twin.rows] = is_member[twin.rows]
+            is_covered[twin.rows] = True
         candidates = [noun for noun in candidates if not stems & _stems(noun)]
     listed = ", ".join(noun.written for noun in chosen)
     return listed if listed[1:2].isupper() else listed[0].upper() + listed[1:], is_covered

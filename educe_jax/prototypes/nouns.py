@@ -18,6 +18,7 @@ from educe_jax.prototypes.grammar import (
     EMPTY_WORDS,
     GRAMMARS,
     PRAISE,
+    PREPOSITIONS,
     Grammar,
     small_words,
 )
@@ -33,6 +34,7 @@ _HANDLE = regex.compile(r"\B@(\w+)")
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED}]").match
 # A noun is likely one in this share of its uses as a head, and surely one in that share of all.
 _LIKELY, _SURELY = 0.3, 0.06
+_PROPER = 0.7  # The share of its uses with a capital. Headlines give one to any word.
 
 
 class Phrase(NamedTuple):
@@ -109,7 +111,7 @@ def _phrase(words: tuple[str, ...], uses: list[_Use], handles: set[str]) -> Phra
         np.unique([use.row for use in uses]),
         sum(use.is_likely_noun for use in uses) >= _LIKELY * sum(use.is_head for use in uses)
         and sum(use.is_surely_noun for use in uses) >= _SURELY * len(uses),
-        2 * sum(capitals) > len(capitals) or "".join(words) in handles,
+        sum(capitals) > _PROPER * len(capitals) or "".join(words) in handles,
     )
 
 
@@ -123,11 +125,14 @@ def _uses(row: int, excerpt: str, language: str) -> Iterator[tuple[tuple[str, ..
         if kind != "content":
             continue
         has_article = kinds[first - 1] == "article"
-        longest = 2 if tokens[first - 1].lower() in ("a", "an") else 1
+        before = tokens[first - 1].lower()
+        longest = 2 if before in ("a", "an") else 1
         is_sure = (
             has_article and at - first <= longest or kinds[at] == "verb" or not grammar.articles
         )
-        is_likely = is_sure or has_article and at - first <= 3
+        # A noun such as "oil" takes no article.
+        is_sure |= before == "of" and at - first == 1
+        is_likely = is_sure or (has_article or before in PREPOSITIONS) and at - first <= 3
         for last in range(first, at):
             is_unspaced = bool(_IS_UNSPACED(tokens[last]))
             is_head = last == (at - 1 if language in COPULAS else first)
@@ -135,7 +140,7 @@ def _uses(row: int, excerpt: str, language: str) -> Iterator[tuple[tuple[str, ..
             for start in range(max(last - 1, first), last + (not is_unspaced)):
                 own = tokens[start : last + 1]
                 # "My PIN" is no firm.
-                is_acronym = has_article and own[0].isupper() and tokens[first - 1].lower() != "the"
+                is_acronym = has_article and own[0].isupper() and before != "the"
                 is_telling = start > 1 and tokens[start - 1] not in '.!?:"“' and language != "de"
                 capital = own[0][0].isupper() and not is_acronym if is_telling else None
                 written = ("" if is_unspaced else " ").join(own)

@@ -33,7 +33,7 @@ _RANKS = {
 }
 # Of the way from what unordered classes show by chance to a perfect line. Stars reach about 0.6.
 _ON_A_LINE = 0.3
-_IN_TONE = 0.25  # The cosine of two classes' difference with that of praise and blame.
+_IN_TONE = 0.45  # The cosine of two classes' difference with that of praise and blame.
 
 
 @dataclasses.dataclass(frozen=True)

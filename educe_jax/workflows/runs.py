@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import jax
 from etils import epath
 
-from educe_jax import __version__
 from educe_jax.config import defaults
 from educe_jax.config.options import Options, option
 from educe_jax.config.settings import Settings
@@ -35,7 +34,7 @@ from educe_jax.workflows.classes import classes_of
 logger = logging.getLogger(__name__)
 
 _LIBRARIES = (
-    *("jax", "jaxlib", "flax", "optax", "orbax-checkpoint"),
+    *("educe_jax", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint"),
     *("numpy", "scikit-learn", "tokenizers", "sentencex"),
 )
 
@@ -158,7 +157,7 @@ def following(
 def describe_run(
     settings: Settings, data: sources.DataOptions, hashes: dict[str, str]
 ) -> dict[str, Any]:
-    versions = {"educe_jax": __version__} | {name: _version(name) for name in _LIBRARIES}
+    versions = {name: _version(name) for name in _LIBRARIES}
     return {
         "seed": settings.seed,
         "settings": dataclasses.asdict(settings),

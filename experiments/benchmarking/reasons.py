@@ -63,12 +63,8 @@ def complaints(data: Path, seed: int) -> Figures:
     rows = owner.read_rows(data / "complaints/train.csv", ["label"])
     texts, labels = texts_and_labels(rows)
     fold = splits.folds(texts, _FOLDS, seed, np.array(labels)[:, None] == np.unique(labels))
-    found = [
-        _beside_simple_models(
-            *(np.array(rows)[own].tolist() for own in (fold != at, fold == at)), seed
-        )
-        for at in range(_FOLDS)
-    ]
+    parts = [(np.array(rows)[fold != at], np.array(rows)[fold == at]) for at in range(_FOLDS)]
+    found = [_beside_simple_models(list(train), list(test), seed) for train, test in parts]
     sizes = np.bincount(fold)
     return {key: float(np.average([own[key] for own in found], weights=sizes)) for key in found[0]}
 
@@ -119,7 +115,7 @@ def beer(data: Path, seed: int) -> Figures:
         )
         for name, own in (("unedited", model), ("edited", edited)):
             scores = gold.rationale_scores(
-                selected_ranges(spans, encoded, own.decide(encoded).selected)
+                selected_ranges(spans, encoded, np.asarray(own.decide(encoded).selected))
             )
             figures[f"{aspect}_{name}_precision"] = scores["rationale_precision"]
             figures[f"{aspect}_{name}_words"] = scores["selected_fraction"]
