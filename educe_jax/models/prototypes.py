@@ -34,11 +34,10 @@ class PrototypeConfig(Config):
     unseen_texts: ClassVar[int] = 1_000  # About so many are kept from it, or a fifth if fewer.
     # Leanings
     folds: ClassVar[int] = 5
-    ridge_of_labels: ClassVar[float] = 1.0  # 1 / C of an SVM.
-    ridge_of_scales: ClassVar[float] = 4.0  # Tone is noisier than subject.
-    rarity_power: ClassVar[float] = (
-        0.5  # Of several labels, one that applies weighs rarity to this.
-    )
+    ridge_of_subjects: ClassVar[float] = 1.0  # 1 / C of an SVM.
+    ridge_of_tone: ClassVar[float] = 4.0  # On scales and for several labels, which are noisier.
+    rarity_power: ClassVar[float] = 0.3  # Of several labels, a rare one counts for more.
+    enough_term_uses: ClassVar[int] = 80_000
     rival_weight: ClassVar[float] = 0.5  # See `parameters.Topics`, also for the next.
     leaning_weight: ClassVar[float] = 100.0  # So large that the leaning alone chooses the side.
     # Discovery
@@ -68,11 +67,17 @@ class PrototypeConfig(Config):
     paraphrase_cosine: ClassVar[float] = 0.85  # An excerpt as near as this to one is corrected too.
     correction_weight: ClassVar[float] = 0.5  # Of an example's, for the topic.
     lesson_weight: ClassVar[float] = 8.0  # Of a training text's, for the leaning.
+    lesson_weight_on_scales: ClassVar[float] = 3.0  # There a side does not say how strong it is.
     # The output: the precisions of the priors.
     ridge_of_gains: ClassVar[float] = 30.0
     ridge_of_spill: ClassVar[float] = 10.0
     ridge_of_base: ClassVar[float] = 3.0  # Among subjects, whose leanings know the prior already.
     weak_ridge: ClassVar[float] = 0.1
+
+    @classmethod
+    def term_caution(cls, uses: int, are_subjects: bool) -> float:
+        """The factor on the ridge of the terms. From little text, the vectors generalise better."""
+        return min(max(cls.enough_term_uses / max(uses, 1), 1), 8) if are_subjects else 1
 
     def idle(self) -> set[str]:
         idle = _OF_BATCHES if self.tune_layers else _OF_BATCHES | _OF_TUNING

@@ -51,6 +51,7 @@ class _Problem(NamedTuple):
     weights: Float[Any, "texts axes"]
     steps: Weights
     ridge: float
+    term_ridge: float
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -126,31 +127,35 @@ class Learner:
 
     def _with_lessons(self, lessons: Lessons) -> _Problem:
         values = self.sides.aims()[lessons.sides]
-        # A side of one scale says nothing of the others.
-        counts = values != 0 if self.sides.are_scales else np.ones_like(values)
+        counts = np.full(values.shape, PrototypeConfig.lesson_weight)
+        if self.sides.are_scales:  # A side of one says nothing of the others.
+            counts = PrototypeConfig.lesson_weight_on_scales * (values != 0)
         return self._of(
             [*self._features, pooled(lessons.clauses)],
             np.vstack([self._problem.values, values]),
-            np.vstack([self._problem.weights, PrototypeConfig.lesson_weight * counts]),
+            np.vstack([self._problem.weights, counts]),
         )
 
     def _of(self, features: list[Any], values: np.ndarray, weights: np.ndarray) -> _Problem:
         vectors = np.vstack([own for own, _ in features])
         terms = sparse.vstack([own for _, own in features], "csr")
-        on_scales = self.sides.are_scales
-        ridge = PrototypeConfig.ridge_of_scales if on_scales else PrototypeConfig.ridge_of_labels
+        config, on_scales = PrototypeConfig, self.sides.are_scales
+        ridge = config.ridge_of_subjects if self.sides.are_subjects else config.ridge_of_tone
+        term_ridge = ridge * config.term_caution(features[0][1].nnz, self.sides.are_subjects)
 
-        def step(squares: np.ndarray) -> np.ndarray:
+        def step(ridge: float, squares: np.ndarray) -> np.ndarray:
             """One over the root of the loss's curvature, which saves most of the solver's steps."""
             return ((ridge + squares * (1 if on_scales else _ACTIVE_SHARE)) ** -0.5).astype("f")
 
         steps = Weights(
-            step(np.square(vectors).sum(0))[:, None],
-            step(terms.power(2).sum(0))[:, None],
-            step(np.array([len(vectors)])),
+            step(ridge, np.square(vectors).sum(0))[:, None],
+            step(term_ridge, terms.power(2).sum(0))[:, None],
+            step(ridge, np.array([len(vectors)])),
         )
         weights = np.broadcast_to(weights, values.shape).astype(np.float32)
-        return _Problem(vectors, solver.Sparse.of(terms), values.astype("f"), weights, steps, ridge)
+        return _Problem(
+            vectors, solver.Sparse.of(terms), values.astype("f"), weights, steps, ridge, term_ridge
+        )
 
     @property
     def _zeros(self) -> Weights:
@@ -172,8 +177,10 @@ def _loss(sides: Sides, params: Weights, problem: _Problem) -> Array:
         bias = weights.bias.mean() if sides.are_subjects else weights.bias
         by_label = jax.vmap(jax.vmap(maths.squared_hinge))
         losses = by_label((scores + bias)[..., None], problem.values[..., None])
-    penalty = problem.ridge * ((weights.vector**2).sum() + (weights.terms**2).sum()) / 2
-    return (problem.weights * losses).sum() + penalty
+    penalty = (
+        problem.ridge * (weights.vector**2).sum() + problem.term_ridge * (weights.terms**2).sum()
+    )
+    return (problem.weights * losses).sum() + penalty / 2
 
 
 def pooled(clauses: Clauses) -> tuple[Float[np.ndarray, "texts dimension"], sparse.csr_array]:

@@ -58,7 +58,7 @@ def test_the_leanings_of_a_scale_are_a_ridge_regression_on_all_rows_or_blind_to_
     fitted, x = learner.fit(learner.out_of_fold()[1]), features(prepared.train, prepared.validation)
     y = (values - values[:120].mean()) / values[:120].std()
     for name, rows in (("blind", 120), ("leanings", 150)):
-        ridge = Ridge(PrototypeConfig.ridge_of_scales, fit_intercept=False).fit(x[:rows], y[:rows])
+        ridge = Ridge(PrototypeConfig.ridge_of_tone, fit_intercept=False).fit(x[:rows], y[:rows])
         found = np.r_[fitted[name].vector, fitted[name].terms]
         np.testing.assert_allclose(found.ravel(), ridge.coef_.ravel(), atol=0.01)
 
@@ -68,11 +68,14 @@ def test_the_leanings_of_subjects_are_an_svm_with_one_bias(prepare):
     found = tuning.learner_of(prepared, Sides(TASKS["classes"], 3)).on_training_rows()
     x, signs = features(prepared.train), 2 * np.eye(3)[LABELS[:120]] - 1
 
+    is_term = np.arange(x.shape[1])[:, None] >= tiny_encoder.SIZE
+    ridge = PrototypeConfig.ridge_of_subjects * np.where(is_term, 8, 1)
+
     def loss(flat):
-        weights, ridge = flat[1:].reshape(-1, 3), PrototypeConfig.ridge_of_labels
+        weights = flat[1:].reshape(-1, 3)
         short = np.maximum(1 - signs * (x @ weights + flat[0]), 0)
         gradient = np.r_[-(short * signs).sum(), (ridge * weights - x.T @ (short * signs)).ravel()]
-        return ((short**2).sum() + ridge * (weights**2).sum()) / 2, gradient
+        return ((short**2).sum() + (ridge * weights**2).sum()) / 2, gradient
 
     best = optimize.minimize(loss, np.zeros(1 + 3 * x.shape[1]), jac=True, method="L-BFGS-B").x
     np.testing.assert_allclose(np.r_[found.vector, found.terms].ravel(), best[1:], atol=0.02)
