@@ -133,7 +133,16 @@ def _remark_rules(language: str) -> list[_Rule]:
             _Rule(joint, ends_with_one, _pattern(rf"(?:[\w-]+\s+){{0,2}}{other}").match),
             _Rule(bare, _pattern(rf"{one}\s+\w+$").search, _pattern(rf"{other}\s+\w").match),
         ]
-    return rules
+    # Two things that are each judged, as in "good food and very friendly staff".
+    judged, thing = _whole(f"{PRAISE}|{BLAME}"), rf"(?!(?:{small_words(language).pattern})\b)\w+"
+    ends_judged = _pattern(
+        rf"(?:{judged}\s+{thing}|{_whole(COPULAS[language])}(?:\s+\w+)?\s+{judged})$"
+    )
+    opens_judged = _pattern(
+        rf"(?:(?:an?|the|very|\w+ly)\s+){{0,2}}{judged}\s+{thing}|the\s+{thing}\s+(?:\w+\s+)?{judged}"
+    )
+    pause = _pattern(r"(?<![\s,])(?:\s?,\s+(?:and\s+)?|\s+(?:and|with)\s+)")
+    return [*rules, _Rule(pause, ends_judged.search, opens_judged.match)]
 
 
 @functools.cache

@@ -39,6 +39,8 @@ def everyday(name):
         ("en", "Noise okay", "… ", "the waiter was slow."),
         ("en", "The food was great", " but ", "overpriced."),
         ("en", "great food", " ", "slow service"),
+        ("en", "Lovely curry", " and ", "very friendly waiters."),
+        ("en", "The staff was wonderful", ", ", "the food great."),
         ("en", "Spotless rooms", " with ", "surly staff."),
         ("en", "A sturdy case", " let down by ", "a flimsy zip."),
         ("en", "the rice was cold and bland", " ", "our waitress was lovely"),
@@ -54,7 +56,7 @@ def test_a_new_statement_is_a_new_clause(language, first, joint, second):
 @pytest.mark.parametrize(
     "text",
     [
-        "Lovely curry and friendly waiters.",
+        "The curry was hot and fresh.",
         "A perfect example of bad service.",
         "I was telling the waiter about it.",
         "The waiter was anything but helpful.",
