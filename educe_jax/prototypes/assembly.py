@@ -96,7 +96,7 @@ def _lessons(model: PrototypePredictor, file: Definitions, entries: pairing.Entr
     """Corrected leanings, and the owner's own examples of a topic that has only one."""
     corrected, aims = placing.corrections(model, file)
     taught = {text: side for text, (_, side) in zip(corrected.texts[1:], aims, strict=True)}
-    examples, owner = placing.examples_of(model, file)
+    examples, owner = placing.examples_of(model, file.topics)
     is_new = ~leanings.are_known(model.unseen, examples.texts[1:]) & (examples.ids > 0)
     for at in np.flatnonzero(is_new).tolist():
         sides = [side for topic, side in entries if topic == owner[at]]
@@ -107,7 +107,7 @@ def _lessons(model: PrototypePredictor, file: Definitions, entries: pairing.Entr
 
 
 def _example_sides(model: PrototypePredictor, file: Definitions) -> list[pairing.Pair]:
-    examples, owner = placing.examples_of(model, file)
+    examples, owner = placing.examples_of(model, file.topics)
     side = model.sides.strengths(model.leanings(examples)).argmax(1)
     return list(zip(owner.tolist(), side.tolist(), strict=True))
 

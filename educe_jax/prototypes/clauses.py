@@ -60,7 +60,7 @@ def _halves(text: str, piece: Range, rules: list[_Rule]) -> list[Range]:
 def _gaps(sentence: str, rules: list[_Rule]) -> Iterator[Range]:
     for rule in rules:
         for gap in rule.gap.finditer(sentence):
-            if rule.before(sentence[: gap.start()]) and rule.after(sentence[gap.end() :]):
+            if rule.after(sentence[gap.end() :]) and rule.before(sentence[: gap.start()]):
                 yield gap.span()
 
 

@@ -180,9 +180,8 @@ def _name(group: _Group, sample: Sample, is_member: Bool[np.ndarray, " rows"]) -
         return OVERALL
     name, is_covered = names.name(group.nouns, sample.phrases, is_member)
     by_chance = is_covered[~is_member].mean() if (~is_member).any() else 0
-    return (
-        name if is_covered[is_member].mean() - by_chance >= PrototypeConfig.least_purity else None
-    )
+    purity = is_covered[is_member].mean() - by_chance
+    return name if purity >= PrototypeConfig.least_purity else None
 
 
 def _fewest(excerpts: int) -> float:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import regex
 
+from educe_jax.config.definitions import Correction
 from educe_jax.data.examples import Examples
 
 _NAME, _REST = "NAME", "..."
@@ -69,6 +70,12 @@ def usual(languages: Sequence[str], train: Examples) -> tuple[str, ...]:
     """All of these languages' formulas, but for a kind that is itself what a label means."""
     kinds = (tuple(kind.split("; ")) for code in languages for kind in _KINDS.get(code, ()))
     return tuple(own for kind in kinds if not _means_a_label(kind, train) for own in kind)
+
+
+def without(formulas: tuple[str, ...], corrections: Sequence[Correction]) -> tuple[str, ...]:
+    """One that the owner has corrected is a reason after all."""
+    texts = [own.text for own in corrections if matcher(formulas)(own.text)]
+    return tuple(own for own in formulas if not any(matcher((own,))(text) for text in texts))
 
 
 @functools.lru_cache(32)

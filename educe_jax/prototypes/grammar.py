@@ -147,7 +147,7 @@ BLAME = (
 
 # With those, the English words that an article most often stands before though they are no nouns.
 ADJECTIVES = (
-    "big|different|early|entire|extra|full|high|large|late|long|low|old|own|personal|previous|real"
+    "big|different|early|entire|extra|full|high|large|late|long|low|old|overall|own|personal|previous|real"
     "|recent|right|short|small|total|wrong"
 )
 

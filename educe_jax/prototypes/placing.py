@@ -1,9 +1,11 @@
 """Turns the texts of topics and corrections into the vectors that excerpts are compared with."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from jaxtyping import Float, Int
 
-from educe_jax.config.definitions import Correction, Definitions, name_key
+from educe_jax.config.definitions import Correction, Definitions, Topic, name_key
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
@@ -21,7 +23,7 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
     A corrected excerpt also counts as an example of its topic, so that its paraphrases follow.
     """
     config, sides = PrototypeConfig.of(model.settings), model.sides
-    centres, (corrected, aims) = centres_of(model, file), corrections(model, file)
+    centres, (corrected, aims) = centres_of(model, file.topics), corrections(model, file)
     vectors = corrected.table[corrected.ids].astype(np.float32)
     other = [topic.is_other for topic in file.topics].index(True)
     sizes = np.array([max(len(topic.examples), 1) for topic in file.topics])
@@ -48,19 +50,21 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
     )
 
 
-def examples_of(model: PrototypePredictor, file: Definitions) -> tuple[Clauses, np.ndarray]:
+def examples_of(model: PrototypePredictor, topics: Sequence[Topic]) -> tuple[Clauses, np.ndarray]:
     """All topics' examples, and the topic of each."""
-    examples = model.reader.encode_whole([text for own in file.topics for text in own.examples])
-    sizes = [len(topic.examples) for topic in file.topics]
+    examples = model.reader.encode_whole([text for own in topics for text in own.examples])
+    sizes = [len(topic.examples) for topic in topics]
     owner = np.repeat(np.arange(len(sizes)), sizes).astype(int)
     for topic in np.setdiff1d(owner, owner[examples.ids > 0]):
-        raise UserError(f"The examples of the topic {file.topics[topic].name!r} hold no words.")
+        raise UserError(f"The examples of the topic {topics[topic].name!r} hold no words.")
     return examples, owner
 
 
-def centres_of(model: PrototypePredictor, file: Definitions) -> Float[np.ndarray, "topics size"]:
-    examples, owner = examples_of(model, file)
-    centres = np.zeros((len(file.topics), examples.table.shape[1]), np.float32)
+def centres_of(
+    model: PrototypePredictor, topics: Sequence[Topic]
+) -> Float[np.ndarray, "topics size"]:
+    examples, owner = examples_of(model, topics)
+    centres = np.zeros((len(topics), examples.table.shape[1]), np.float32)
     np.add.at(centres, owner, examples.table[examples.ids])
     return centres / np.bincount(owner, minlength=len(centres)).clip(1)[:, None].astype("f")
 

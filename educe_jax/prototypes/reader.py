@@ -13,6 +13,7 @@ import safetensors.numpy
 from jaxtyping import Bool, Float, Int
 
 from educe_jax.config import defaults
+from educe_jax.config.definitions import Definitions
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data.examples import Corpus
@@ -36,6 +37,7 @@ from educe_jax.tasks import TASKS
 logger = logging.getLogger(__name__)
 
 _TENSOR_FILE, _TERM_FILE = "reader.safetensors", "reader.json"
+_NO_FILE = Definitions()
 _SCALE_TEXTS, _SCALE_WORDS = 1_000, 120
 
 
@@ -93,9 +95,9 @@ class ClauseReader(EncoderReader):
 
     @classmethod
     def for_training(
-        cls, corpus: Corpus, settings: Settings, stock: tuple[str, ...] | None = None
+        cls, corpus: Corpus, settings: Settings, given: Definitions = _NO_FILE
     ) -> TrainingInputs:
-        """`stock` has the owner's formulas, if there are any. Its facts include the `scale`."""
+        """`given` is the owner's concept file. The facts include the `scale`."""
         from educe_jax.features.sentences.encoder import SentenceEncoder
 
         texts, spoken = corpus.train.inputs, languages.find(corpus.train.inputs)
@@ -107,11 +109,12 @@ class ClauseReader(EncoderReader):
         )
         name, config = resolved(settings.vectors), PrototypeConfig.of(settings)
         encoder = SentenceEncoder(SentenceModel.fetch(name), settings.precision, remember=True)
+        stock = formulas.usual(spoken, corpus.train) if given.formulas is None else given.formulas
         reader = cls(
             *(encoder, Tokenizer.of(settings), resolved(settings.max_words), np.zeros(0), spoken),
             Vocabulary.of([], 0),
             Cutting.CLAUSES if config.has("clauses") else Cutting.SENTENCES,
-            formulas.usual(spoken, corpus.train) if stock is None else stock,
+            formulas.without(stock, given.corrections),
             corpus.validation_was_held_out and config.has("refit"),
         )
         doubts = reader.legibility.warn_of_languages(spoken, name)

@@ -23,7 +23,7 @@ def discover(
     sample = discovery.Sample.of(clauses, reader.languages[0], settings.seed)
     model = PrototypePredictor.untrained(settings, corpus, reader)
     space, found = discovery.find_topics(reader, sample, model.sides, tones[sample.rows], settings)
-    left_out = placing.centres_of(model, Definitions(tuple(found[most or len(found) :])))
+    left_out = placing.centres_of(model, found[most or len(found) :])
     model = model.with_params(space=space._replace(background=np.r_[space.background, left_out]))
     file = Definitions(tuple(found[:most])).with_other()
     topic = reading.read(space.view, placing.place(model, file), model.sides, clauses, tones).topic

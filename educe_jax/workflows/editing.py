@@ -10,7 +10,7 @@ from educe_jax.config.definitions import Definitions
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import assembly, changes, describing, leanings, pairing
+from educe_jax.prototypes import assembly, changes, describing, formulas, leanings, pairing
 from educe_jax.prototypes.exported import ExportedPredictor
 from educe_jax.prototypes.leanings import Learner, Rows
 from educe_jax.prototypes.predictor import PrototypePredictor
@@ -67,11 +67,11 @@ class Editor:
         model = self.model
         if not file.topics:
             raise UserError("The concept file has no topics.")
-        if file.formulas not in (None, model.reader.formulas):
-            reader = dataclasses.replace(model.reader, formulas=file.formulas)
-            return Editor(
-                dataclasses.replace(model, reader=reader), self.train, self.validation
-            ).refit(file)
+        stock = model.reader.formulas if file.formulas is None else file.formulas
+        if (stock := stock and formulas.without(stock, file.corrections)) != model.reader.formulas:
+            reader = dataclasses.replace(model.reader, formulas=stock)
+            editor = Editor(dataclasses.replace(model, reader=reader), self.train, self.validation)
+            return editor.refit(file)
         built: Predictor = self.builder.build(file)
         built = tune_thresholds(built, self.held, self.validation.targets)
         return editable(deployment.fit(built, self.validation, self.held))
@@ -88,15 +88,15 @@ def is_trained_on(model: PrototypePredictor, train: Examples) -> bool:
 def _deciding(file: Definitions, model: PrototypePredictor) -> Any:
     """All that the answers depend on, which names and approvals do not."""
     numbers = {topic.name: at for at, topic in enumerate(file.topics)}
+    topics = [(topic.examples, topic.ignore, topic.is_other) for topic in file.topics]
+    concepts = [[(own.leaning, own.id, own.ignore) for own in t.concepts] for t in file.topics]
+    fixes = [
+        (fix.text, numbers.get(fix.topic or "", fix.topic), fix.leaning) for fix in file.corrections
+    ]
     return (
-        [
-            (t.examples, t.ignore, t.is_other, [(e.leaning, e.id, e.ignore) for e in t.concepts])
-            for t in file.topics
-        ],
-        [
-            (own.text, numbers.get(own.topic or "", own.topic), own.leaning)
-            for own in file.corrections
-        ],
+        topics,
+        concepts,
+        fixes,
         model.reader.formulas if file.formulas is None else file.formulas,
     )
 

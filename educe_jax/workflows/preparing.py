@@ -53,8 +53,8 @@ def prepare(
         settings = dataclasses.replace(settings, ignore_words=", ".join(words))
     require_unforked()
     devices.announce()
-    stock = [] if given.formulas is None else [given.formulas]
-    reader, train, settings, facts, hashes = reading.for_training(corpus, settings, *stock)
+    file = [given] if reading is ClauseReader else []
+    reader, train, settings, facts, hashes = reading.for_training(corpus, settings, *file)
     settings = kinds.resolve(settings, Shape.of(train.lengths, len(corpus.labels)))
     validation = reader.without_validation().encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")

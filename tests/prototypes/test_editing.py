@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from educe_jax import EduceClassifier, UserError
-from tests import planted
+from tests import planted, tiny_encoder
 
 TICKETS = planted.ROOT / "educe_jax/data/tickets.csv"
 with TICKETS.open(encoding="utf-8") as file:
@@ -116,6 +116,33 @@ def test_ignoring_a_topic_and_restoring_it_changes_no_name_id_or_answer(model, t
         assert changed.concept_names_ == named.concept_names_
         assert changed.transform(TEXTS)[:, 0].any() != is_ignored
     np.testing.assert_allclose(changed.predict_proba(TEXTS), named.predict_proba(TEXTS), atol=1e-3)
+
+
+def test_a_corrected_formula_is_a_reason(model, file, tmp_path):
+    file["corrections"] = [{"text": "Please help.", "leaning": "product"}]
+    fixed = model.with_concepts(written(file, tmp_path), TEXTS, LABELS)
+    assert fixed.predict(["Please help."]).tolist() == ["product"]
+    assert topics_of(fixed, ["Please help.", "Kind regards"])[1:] == [[]]
+
+
+def test_the_file_carries_the_columns_and_the_choice_on_quotations(run, tmp_path):
+    rows = [
+        (text, f"Order {at}\n> Old mail", label)
+        for at, (text, label) in enumerate(zip(TEXTS[:60], LABELS, strict=False))
+    ]
+    table = planted.write_table(tmp_path / "a.csv", ["subject", "text", "label"], rows)
+    tiny = tiny_encoder.write(tmp_path / "tiny", TEXTS)
+    flags = "--model=prototypes", f"--train_file={table}", f"--vectors={tiny}", "--noreport"
+    run(
+        "train",
+        *flags,
+        "--text_column=subject,text",
+        "--quoted_replies=drop",
+        f"--workdir={tmp_path}/a",
+    )
+    run("train", *flags, f"--concept_file={tmp_path}/a/concepts.yaml", f"--workdir={tmp_path}/b")
+    again = EduceClassifier.load(tmp_path / "b/model")
+    assert (again.text_column, again.quoted_replies) == ("subject,text", "drop")
 
 
 def test_formulas_can_be_deleted_and_added(model, file, tmp_path):
