@@ -61,6 +61,7 @@ class PrototypeConfig(Config):
     # Topics
     named_cosine: ClassVar[float] = 0.24  # `Space.floor` lies between this
     lowest_cosine: ClassVar[float] = 0.17  # and this.
+    handicap: ClassVar[float] = 0.45  # Over a topic's number of examples, if it has few.
     covered_cosine: ClassVar[float] = 0.35  # A cluster as near as this to a topic gives way to it.
     overlap_cosine: ClassVar[float] = 0.7  # An owner's topics as alike as this get a warning.
     # Corrections

@@ -102,7 +102,7 @@ def read_clause(
     is_corrected = likeness.max() >= PrototypeConfig.paraphrase_cosine
     topic, side = topics.fixed[xp.where(is_corrected, likeness.argmax(), -1)]
     of_other = xp.maximum(cosines, xp.maximum(rivals.max(), topics.least_fit))
-    fits = xp.where(topic_ids == topics.other, of_other, cosines)
+    fits = xp.where(topic_ids == topics.other, of_other, cosines - topics.handicaps)
     fits -= topics.leaning_weight * shortfalls(strengths, topics.offered)
     # A correction outweighs any fit, and leaves its topic only the side that it names.
     offered = xp.where(side < 0, topics.offered, side_ids == side)

@@ -45,6 +45,7 @@ class Topics(NamedTuple):
         ignored: The topics whose excerpts are no reason.
         fixed: The topic and side of each corrected excerpt, or -1 for one that is left open.
         fixed_vectors: Those excerpts' vectors. In both, the last row stands for no correction.
+        handicaps: What each topic's fit loses for having few examples.
         least_fit: A topic that fits no better than this loses to Other.
         leaning_weight: What a topic's fit loses for not offering the strongest side.
         rival_weight: The share of the next strongest side that a strength loses.
@@ -61,6 +62,7 @@ class Topics(NamedTuple):
     ignored: Bool[Any, " topics"]
     fixed: Int[Any, "corrections 2"]
     fixed_vectors: Float[Any, "corrections dimension"]
+    handicaps: Float[Any, " topics"]
     least_fit: Scalar
     leaning_weight: Scalar
     rival_weight: Scalar
@@ -100,6 +102,7 @@ def from_format_3(params: Params) -> Params:
         "rivals": no_vector,
         "other": np.array([-1], np.int32),
         "ignored": np.zeros(len(topics["centres"]), bool),
+        "handicaps": np.zeros(len(topics["centres"]), np.float32),
         "least_fit": scalar(0),
         "leaning_weight": scalar(0),  # A tuned model has its own.
         "rival_weight": scalar(0),

@@ -41,6 +41,8 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
         # The latest correction comes first, and so wins.
         fixed=np.vstack([_completed(aims, vectors)[::-1], [-1, -1]]).astype(np.int32),
         fixed_vectors=np.pad(vectors[::-1], ((0, 1), (0, 0))),
+        # The mean of few examples keeps their wording, which other excerpts share by chance.
+        handicaps=(config.handicap * (1 / sizes.clip(3) - 1 / config.examples).clip(0)).astype("f"),
         least_fit=model.space.floor * np.float32(config.topic_weight),
         leaning_weight=scalar(config.leaning_weight),
         rival_weight=scalar(config.rival_weight * sides.are_subjects),
