@@ -33,6 +33,7 @@ def test_the_tutorial_prints_what_it_shows_in_an_empty_folder(tmp_path):
         "PYTHONPATH": str(planted.ROOT),
         "JAX_PLATFORMS": "cpu",
         "no_proxy": "localhost",
+        "COLUMNS": "100",
     }
     with subprocess.Popen(
         ["bash", "-ec", script],
