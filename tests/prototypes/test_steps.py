@@ -82,6 +82,13 @@ def test_the_leanings_of_subjects_are_an_svm_with_one_bias(prepare):
     np.testing.assert_allclose(found.bias, best[0], atol=0.02)
 
 
+@pytest.fixture
+def memorising(monkeypatch):
+    """Lets the terms learn random labels by heart, so that a leak would show."""
+    monkeypatch.setattr(PrototypeConfig, "enough_term_uses", 1)
+
+
+@pytest.mark.usefixtures("memorising")
 @pytest.mark.parametrize(("ablation", "has_leaked"), [("none", False), ("no_folds", True)])
 def test_a_training_clauses_leaning_has_not_seen_its_label(prepare, ablation, has_leaked):
     prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS], ablation=ablation)
@@ -90,6 +97,7 @@ def test_a_training_clauses_leaning_has_not_seen_its_label(prepare, ablation, ha
     assert agreement > 0.7 if has_leaked else agreement < 0.42
 
 
+@pytest.mark.usefixtures("memorising")
 def test_the_validation_rows_are_scored_by_leanings_that_never_saw_them(prepare):
     prepared = prepare("classes", np.eye(3, dtype=np.uint8)[LABELS])
     model = fitting.fit(prepared, loop.Hooks())[0]
