@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from educe_jax.config.definitions import Correction, Definitions, Topic, name_key
 from educe_jax.errors import UserError
@@ -31,9 +31,14 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
         if topic not in (-1, other):
             centres[topic] += vector * config.correction_weight / sizes[topic]
     shape = len(file.topics), len(sides.directions())
+    covers = _covers(model.space, centres)
+    # A topic that no cluster bears out is rare. If it has few examples too, most of the excerpts
+    # near it share only their wording.
+    doubts = (1 / sizes.clip(3) - 1 / config.examples).clip(0) * ~covers.any(0)
     return Topics(
         centres=centres,
-        rivals=_uncovered(model.space, centres) * config.has("background"),
+        # A cluster gives way to a topic about the same thing.
+        rivals=model.space.background * ~covers.any(1)[:, None] * config.has("background"),
         other=np.array([other], np.int32),
         offered=np.ones(shape, bool),
         owners=np.full(shape, -1, np.int32),
@@ -41,8 +46,7 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
         # The latest correction comes first, and so wins.
         fixed=np.vstack([_completed(aims, vectors)[::-1], [-1, -1]]).astype(np.int32),
         fixed_vectors=np.pad(vectors[::-1], ((0, 1), (0, 0))),
-        # The mean of few examples keeps their wording, which other excerpts share by chance.
-        handicaps=(config.handicap * (1 / sizes.clip(3) - 1 / config.examples).clip(0)).astype("f"),
+        handicaps=(config.handicap * doubts).astype(np.float32),
         least_fit=model.space.floor * np.float32(config.topic_weight),
         leaning_weight=scalar(config.leaning_weight),
         rival_weight=scalar(config.rival_weight * sides.are_subjects),
@@ -107,7 +111,6 @@ def _completed(aims: Aims, vectors: Vectors) -> Aims:
     return completed
 
 
-def _uncovered(space: Space, centres: Vectors) -> Vectors:
-    """A cluster of the background gives way to a topic about the same thing."""
+def _covers(space: Space, centres: Vectors) -> Bool[np.ndarray, "clusters topics"]:
     cosines = unit(space.background @ space.view) @ unit(centres @ space.view).T
-    return space.background * (cosines.max(1, keepdims=True) < PrototypeConfig.covered_cosine)
+    return cosines >= PrototypeConfig.covered_cosine
