@@ -9,7 +9,7 @@ from educe_jax.config.definitions import Correction, Definitions, Topic, name_ke
 from educe_jax.errors import UserError
 from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes.parameters import Space, Topics, scalar
+from educe_jax.prototypes.parameters import Topics, scalar
 from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.view import Vectors
@@ -27,18 +27,15 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
     vectors = corrected.table[corrected.ids].astype(np.float32)
     other = [topic.is_other for topic in file.topics].index(True)
     sizes = np.array([max(len(topic.examples), 1) for topic in file.topics])
+    covered = covers(model.space.view, model.space.background, file.topics, centres)
     for (topic, _), vector in zip(aims, vectors, strict=True):
         if topic not in (-1, other):
             centres[topic] += vector * config.correction_weight / sizes[topic]
     shape = len(file.topics), len(sides.directions())
-    covers = _covers(model.space, centres)
-    # A topic that no cluster bears out is rare. If it has few examples too, most of the excerpts
-    # near it share only their wording.
-    doubts = (1 / sizes.clip(3) - 1 / config.examples).clip(0) * ~covers.any(0)
     return Topics(
         centres=centres,
         # A cluster gives way to a topic about the same thing.
-        rivals=model.space.background * ~covers.any(1)[:, None] * config.has("background"),
+        rivals=model.space.background * ~covered.any(1)[:, None] * config.has("background"),
         other=np.array([other], np.int32),
         offered=np.ones(shape, bool),
         owners=np.full(shape, -1, np.int32),
@@ -46,7 +43,7 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
         # The latest correction comes first, and so wins.
         fixed=np.vstack([_completed(aims, vectors)[::-1], [-1, -1]]).astype(np.int32),
         fixed_vectors=np.pad(vectors[::-1], ((0, 1), (0, 0))),
-        handicaps=(config.handicap * doubts).astype(np.float32),
+        handicaps=_handicaps(file.topics) * ~covered.any(0),  # Unless a cluster bears it out.
         least_fit=model.space.floor * np.float32(config.topic_weight),
         leaning_weight=scalar(config.leaning_weight),
         rival_weight=scalar(config.rival_weight * sides.are_subjects),
@@ -111,6 +108,15 @@ def _completed(aims: Aims, vectors: Vectors) -> Aims:
     return completed
 
 
-def _covers(space: Space, centres: Vectors) -> Bool[np.ndarray, "clusters topics"]:
-    cosines = unit(space.background @ space.view) @ unit(centres @ space.view).T
-    return cosines >= PrototypeConfig.covered_cosine
+def covers(
+    view: Vectors, clusters: Vectors, topics: Sequence[Topic], centres: Vectors
+) -> Bool[np.ndarray, "clusters topics"]:
+    """Whether a topic is about the same thing as a cluster, and not just about a part of it."""
+    cosines = unit(clusters @ view) @ unit(centres @ view).T
+    return cosines - _handicaps(topics) >= PrototypeConfig.covered_cosine
+
+
+def _handicaps(topics: Sequence[Topic]) -> Float[np.ndarray, " topics"]:
+    """The mean of few examples keeps their wording, which other excerpts share by chance."""
+    sizes = np.array([len(topic.examples) for topic in topics], np.float32).clip(3)
+    return PrototypeConfig.handicap * (1 / sizes - 1 / PrototypeConfig.examples).clip(0)

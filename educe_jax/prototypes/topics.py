@@ -5,7 +5,6 @@ from jaxtyping import Int
 
 from educe_jax.config.definitions import Definitions, Entry, Topic, name_key
 from educe_jax.config.settings import MAX_CONCEPTS
-from educe_jax.features.encoded import unit
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.prototypes import PrototypeConfig
 from educe_jax.prototypes import discovery, examples, placing, reading
@@ -28,16 +27,16 @@ def gather(
         model.reader, sample, model.sides, leanings[sample.rows], model.settings
     )
     model, centres = model.with_params(space=space), placing.centres_of(model, found)
-    cosines = (
-        unit(centres @ space.view) @ unit(placing.centres_of(model, given.topics) @ space.view).T
-    )
+    own = placing.centres_of(model, given.topics)
+    owned = {name_key(topic.name): centre for topic, centre in zip(given.topics, own, strict=True)}
+    for at, topic in enumerate(found):  # A namesake of the owner's topic is that topic.
+        centres[at] = owned.get(name_key(topic.name), centres[at])
+    covered = placing.covers(space.view, centres, given.topics, own).any(1)
     taken = {name_key(topic.name) for topic in given.with_other().topics}
     new = [
         topic
-        for topic, nearest in zip(found, cosines.max(1, initial=0), strict=True)
-        if given.discover
-        and nearest < PrototypeConfig.covered_cosine
-        and name_key(topic.name) not in taken
+        for topic, is_covered in zip(found, covered, strict=True)
+        if given.discover and not is_covered and name_key(topic.name) not in taken
     ]
     counts = _counts(model, given._replace(topics=(*new, *given.topics)), train, leanings)
     new = _with_concepts(model, new, counts, _room(model, given))

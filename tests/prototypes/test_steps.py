@@ -5,11 +5,22 @@ import pytest
 from scipy import optimize
 from sklearn.linear_model import Ridge
 
+from educe_jax.config.definitions import Topic
 from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.features.encoded import unit
 from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import examples, fitting, leanings, names, nouns, sides, tuning, view
+from educe_jax.prototypes import (
+    examples,
+    fitting,
+    leanings,
+    names,
+    nouns,
+    placing,
+    sides,
+    tuning,
+    view,
+)
 from educe_jax.prototypes.sides import Sides
 from educe_jax.prototypes.terms import Vocabulary
 from educe_jax.tasks import TASKS
@@ -198,3 +209,12 @@ def test_no_firm_handle_person_or_rare_word_is_a_thing():
     assert {noun.written for noun in found} <= {"flight", "PIN", "rep"}
     assert {"flight", "PIN"} <= {noun.written for noun in found}
     assert {"@skyhop", "Acme", "Ondra"} <= set(nouns.proper_names(texts, "en", 3))
+
+
+@pytest.mark.parametrize(
+    ("size", "cosine", "expected"), [(12, 0.4, True), (4, 0.4, False), (4, 0.5, True)]
+)
+def test_a_narrow_topic_with_few_examples_displaces_no_broad_one(size, cosine, expected):
+    cluster, centre = np.array([[1.0, 0]]), np.array([[cosine, (1 - cosine**2) ** 0.5]])
+    topics = [Topic("Rude staff", ("The waiter was rude.",) * size)]
+    assert placing.covers(np.eye(2), cluster, topics, centre).tolist() == [[expected]]
