@@ -37,7 +37,7 @@ def spark(tmp_path_factory):
 def test_rows_get_the_models_answers_and_bad_ones_an_error(spark, tickets_export, tickets_run):
     from educe_jax.spark import score
 
-    texts = [*PROBLEMS, "", "😀 I lost my password. The bowl came cracked."]
+    texts = [*PROBLEMS, "", "😀 I lost my password.\n\nThe bowl came cracked."]
     cells = [*(text.encode() for text in texts), None, b"\xff\xfe", b"a" * 1_000_001]
     frame = spark.createDataFrame(list(enumerate(cells)), "row int, raw binary")
     frame = frame.selectExpr("row", "cast(raw as string) as body")
@@ -76,7 +76,7 @@ def test_the_taught_columns_may_have_any_name_and_the_path_be_a_url(
     scored = score(spark.createDataFrame([cells], names), folder.as_uri())
     assert scored.columns[:7] == [*names, "prediction"]
     assert (row := scored.first())[:6] == cells
-    assert [reason.excerpt for reason in row.reasons] == list(cells[4:])
+    assert [reason.excerpt for reason in row.reasons] == ["\u2029".join(cells[4:])]
 
 
 @pytest.mark.parametrize("has_labels", [True, False])

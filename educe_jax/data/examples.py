@@ -15,7 +15,7 @@ Weights = Float[np.ndarray, " examples"]
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]
 
-# Stands between the columns of one text. It ends a paragraph, and counts as one character.
+# Stands between the columns of one text. It ends a sentence, and counts as one character.
 COLUMN_END = "\u2029"
 
 _FEWEST_EXAMPLES = 5
