@@ -35,7 +35,7 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
     return Topics(
         centres=centres,
         # A cluster gives way to a topic about the same thing.
-        rivals=model.space.background * ~covered.any(1)[:, None] * config.has("background"),
+        rivals=model.space.background * ~covered.any(1, keepdims=True) * config.has("background"),
         other=np.array([other], np.int32),
         offered=np.ones(shape, bool),
         owners=np.full(shape, -1, np.int32),

@@ -31,12 +31,12 @@ def gather(
     owned = {name_key(topic.name): centre for topic, centre in zip(given.topics, own, strict=True)}
     for at, topic in enumerate(found):  # A namesake of the owner's topic is that topic.
         centres[at] = owned.get(name_key(topic.name), centres[at])
-    covered = placing.covers(space.view, centres, given.topics, own).any(1)
+    covered = placing.covers(space.view, centres, given.topics, own)
     taken = {name_key(topic.name) for topic in given.with_other().topics}
     new = [
         topic
-        for topic, is_covered in zip(found, covered, strict=True)
-        if given.discover and not is_covered and name_key(topic.name) not in taken
+        for topic, by in zip(found, covered, strict=True)
+        if given.discover and not by.any() and name_key(topic.name) not in taken
     ]
     counts = _counts(model, given._replace(topics=(*new, *given.topics)), train, leanings)
     new = _with_concepts(model, new, counts, _room(model, given))
