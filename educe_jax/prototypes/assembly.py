@@ -14,6 +14,7 @@ from educe_jax.prototypes.discovery import Sample
 from educe_jax.prototypes.leanings import Learner, Lessons
 from educe_jax.prototypes.parameters import Topics, scalar
 from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.reader import Clauses
 from educe_jax.prototypes.sides import Leanings
 
 
@@ -46,11 +47,12 @@ class Builder:
         """An uncalibrated model."""
         model, file, clauses = self.model, file.with_other(), self.learner.train.clauses
         topics = placing.place(model, file)
+        corrected, aims = placing.corrections(model, file)
         entries = pairing.listed(file.topics, model.sides, model.labels)
         implied = pairing.implied(file.topics, entries, _telling(model, file, entries), model.sides)
-        for pair in [*implied, *_corrected_pairs(model, file, topics)]:
+        for pair in [*implied, *_corrected_pairs(model, corrected, topics)]:
             entries.setdefault(pair, Entry(""))
-        model = self._taught(file, entries)
+        model = self._taught(_lessons(model, file, entries, corrected, aims))
         owners = pairing.number(entries, file.topics, topics.owners.shape[1])
         if not (owners[~topics.ignored] >= 0).any():
             raise UserError("At least one concept must remain.")
@@ -66,10 +68,9 @@ class Builder:
         notes = describing.notes(model, clauses, reasons, self.sample, _example_sides(model, file))
         return describing.named(dataclasses.replace(model, concept_notes=notes), entries)
 
-    def _taught(self, file: Definitions, entries: pairing.Entries) -> PrototypePredictor:
+    def _taught(self, lessons: Lessons) -> PrototypePredictor:
         """The model, with its leanings fitted again if the owner has taught it anything new."""
         model = self.model
-        lessons = _lessons(model, file, entries)
         taught = leanings.keys_of([repr((lessons.clauses.texts, lessons.sides.tolist()))])
         taught = taught[: len(lessons.sides)]  # With no lessons, it is empty.
         if np.array_equal(taught, model.unseen.taught):
@@ -92,9 +93,14 @@ class Builder:
         return output.fit(model.sides, problem)
 
 
-def _lessons(model: PrototypePredictor, file: Definitions, entries: pairing.Entries) -> Lessons:
+def _lessons(
+    model: PrototypePredictor,
+    file: Definitions,
+    entries: pairing.Entries,
+    corrected: Clauses,
+    aims: placing.Aims,
+) -> Lessons:
     """Corrected leanings, and the owner's own examples of a topic that has only one."""
-    corrected, aims = placing.corrections(model, file)
     taught = {text: side for text, (_, side) in zip(corrected.texts[1:], aims, strict=True)}
     examples, owner = placing.examples_of(model, file.topics)
     is_new = ~leanings.are_known(model.unseen, examples.texts[1:]) & (examples.ids > 0)
@@ -133,10 +139,9 @@ def _telling(
 
 
 def _corrected_pairs(
-    model: PrototypePredictor, file: Definitions, topics: Topics
+    model: PrototypePredictor, corrected: Clauses, topics: Topics
 ) -> list[pairing.Pair]:
     """A corrected excerpt always has a concept, even if its topic had none for that side."""
-    corrected, _ = placing.corrections(model, file)
     found = reading.read(
         model.space.view, topics, model.sides, corrected, model.leanings(corrected)
     )
