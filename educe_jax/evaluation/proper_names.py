@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from educe_jax.evaluation import swaps
 from educe_jax.evaluation.assessment import Assessment
+from educe_jax.prediction import comparison
 from educe_jax.prototypes import nouns
 from educe_jax.prototypes.reader import ClauseReader
 
@@ -34,8 +34,9 @@ def deciding(assessment: Assessment) -> list[Finding]:
         pattern = regex.compile(rf"(?<!\w){regex.escape(name)}\b", regex.IGNORECASE)
         rows = [row for row, text in enumerate(texts) if pattern.search(text)][:_TRIED_TEXTS]
         edited = [pattern.sub(other if other != name else "", texts[row]) for row in rows]
-        after = model.decide(model.reader.encode(edited)).logits
-        changed = swaps.differ(model, assessment.decision.logits[rows], after)
+        before = model.predictions(assessment.decision.logits[rows])
+        after = model.predictions(model.decide(model.reader.encode(edited)).logits)
+        changed = comparison.differ(model, before, after)
         if rows and np.mean(changed) >= _TELLING:
             found.append(Finding(name, float(np.mean(changed))))
     return found

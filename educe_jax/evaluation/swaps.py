@@ -7,11 +7,10 @@ import numpy as np
 import regex
 
 from educe_jax.errors import UserError
+from educe_jax.prediction import comparison
 from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Logits
 
 MAX_SWAPS = 20_000  # For each group. Past it, a random sample of the texts is tried.
-NOTABLE_MOVE = 0.1  # Of a value's spread in training; for ratings, of their range.
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\w--[{_UNSPACED}]]"
@@ -40,15 +39,6 @@ def check(
         if isinstance(group, str) or len({term.casefold() for term in group if term.strip()}) < 2:
             raise UserError(f"A group needs two or more terms, as in 'he, she', but is {group!r}.")
     return [_check_group(predictor, texts, list(dict.fromkeys(group))) for group in groups]
-
-
-def differ(predictor: Predictor, before: Logits, after: Logits) -> list[bool]:
-    """Whether each answer changes. A value must move notably."""
-    if predictor.task.has_labels:
-        answers = zip(predictor.predictions(before), predictor.predictions(after), strict=True)
-        return [old != new for old, new in answers]
-    moves = predictor.task.link(after) - predictor.task.link(before)
-    return (np.abs(moves) > NOTABLE_MOVE * predictor.scale).any(1).tolist()
 
 
 def _check_group(predictor: Predictor, texts: Sequence[str], terms: list[str]) -> dict[str, Any]:
@@ -94,7 +84,7 @@ def _changes(
         for some in ([texts[swap.row] for swap in swaps], edited)
     )
     old, new = predictor.predictions(before.logits), predictor.predictions(after.logits)
-    is_changed = differ(predictor, before.logits, after.logits)
+    is_changed = comparison.differ(predictor, old, new)
     for at, swap in enumerate(swaps):
         if is_changed[at]:
             change = swap._asdict() | {"text": texts[swap.row], "swapped_text": edited[at]}
