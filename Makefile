@@ -6,7 +6,7 @@ PYTEST := $(BIN)/python -m pytest -n 2 --dist worksteal
 .PHONY: demo test test-all lint
 
 demo: .venv/installed
-	$(BIN)/python -m experiments.train --flagfile=demo_prototypes.flags --overwrite
+	$(BIN)/educe train --flagfile=demo_prototypes.flags --overwrite
 
 test: .venv/installed-test
 	$(PYTEST) -m 'not slow'

@@ -53,7 +53,7 @@ _SHOWN_IN_NOTEBOOK = 20
 
 
 class Explanation(dict[str, Any]):
-    """The record that `experiments.predict` writes for `text`. A notebook renders it.
+    """The record that `educe predict` writes for `text`. A notebook renders it.
 
     >>> model.explain(["I was charged twice."])[0]["prediction"]
     'billing'

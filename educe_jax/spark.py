@@ -51,7 +51,7 @@ def score(
     path = os.fspath(storage.absolute(model_dir))
     predictor = deployment.load(path, target_accuracy)
     if not saved.is_exported(path):
-        raise UserError(f"{model_dir} is not an exported model. Run experiments.export first.")
+        raise UserError(f"{model_dir} is not an exported model. Run educe export first.")
     places = _text_places(frame, text_column, predictor.settings.text_column)
     added, model = _added_columns(predictor), (path, saved.identity(path), target_accuracy)
     if clash := {name.lower() for name in frame.columns} & set(added.names):

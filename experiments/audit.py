@@ -1,6 +1,6 @@
 """Swaps terms that should not matter in your texts, and shows where the answer changes.
 
-python -m experiments.audit --model_dir=runs/a/model --input=texts.csv --swap="he, she; Ann, Omar"
+educe audit --model_dir=runs/a/model --input=texts.csv --swap="he, she; Ann, Omar"
 """
 
 import csv

@@ -1,7 +1,7 @@
 """Shows how many texts a saved model can handle at an accuracy, and saves a copy that keeps to it.
 
-    python -m experiments.calibrate --model_dir=runs/a/model --target_accuracy=0.97 --output=ready
-    python -m experiments.calibrate --model_dir=old/model --input=unseen.csv --output=calibrated
+    educe calibrate --model_dir=runs/a/model --target_accuracy=0.97 --output=ready
+    educe calibrate --model_dir=old/model --input=unseen.csv --output=calibrated
 
 With --input, labelled rows that the model has not seen, it also calibrates the probabilities anew.
 """

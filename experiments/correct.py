@@ -1,7 +1,7 @@
 """Edits the concepts of a finished run, and writes a re-evaluated copy of it.
 
-    python -m experiments.correct --run=runs/a --workdir=runs/b --concept_file=concepts.yaml
-    python -m experiments.correct --run=runs/a --workdir=runs/b --drop=3 --rename="0: oil; 5: sport"
+    educe correct --run=runs/a --workdir=runs/b --concept_file=concepts.yaml
+    educe correct --run=runs/a --workdir=runs/b --drop=3 --rename="0: oil; 5: sport"
 
 The run's own data is read again. Give the data flags only if it has moved.
 """

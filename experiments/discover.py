@@ -1,8 +1,8 @@
 """Finds the topics of texts that have no labels, and writes them as a concept file.
 
-    python -m experiments.discover --input=reviews.csv --output=concepts.yaml
+    educe discover --input=reviews.csv --output=concepts.yaml
 
-Edit it, and give it to experiments.train as --concept_file once you have labels.
+Edit it, and give it to educe train as --concept_file once you have labels.
 """
 
 import dataclasses

@@ -1,7 +1,7 @@
 """Scores a saved model on labelled examples, and runs the trust checks.
 
-python -m experiments.evaluate --model_dir=runs/reviews/model --input=test.csv
-python -m experiments.evaluate --model_dir=runs/agnews/model --dataset=agnews --patterns
+educe evaluate --model_dir=runs/reviews/model --input=test.csv
+educe evaluate --model_dir=runs/agnews/model --dataset=agnews --patterns
 """
 
 import dataclasses

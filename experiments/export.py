@@ -1,6 +1,6 @@
 """Writes a prototype model in a form that ONNX Runtime runs on a CPU, quickly and without JAX.
 
-    python -m experiments.export --model_dir=runs/tickets/model --output=light
+    educe export --model_dir=runs/tickets/model --output=light
 
 predict, serve and the Python API open the new folder as they do any model.
 """

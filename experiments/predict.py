@@ -1,7 +1,7 @@
 """Explains each row of a file, or one text, with a saved model.
 
-python -m experiments.predict --model_dir=runs/reviews/model --input=new.csv --output=new.jsonl
-python -m experiments.predict --model_dir=runs/reviews/model --text="Arrived late and broken."
+educe predict --model_dir=runs/reviews/model --input=new.csv --output=new.jsonl
+educe predict --model_dir=runs/reviews/model --text="Arrived late and broken."
 """
 
 import contextlib

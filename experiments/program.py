@@ -1,8 +1,6 @@
 """What the programs share: flags from dataclasses, recipes, logging and errors."""
 
 import ctypes
-import dataclasses
-import inspect
 import io
 import logging
 import os
@@ -35,7 +33,7 @@ _DEFINERS = {
     str: flags.DEFINE_string,
 }
 # No shell expands the ~ in --flag=~/path, or in a flagfile.
-_PATH_FLAG = re.compile(r"\w+_(file|dir)|input|output|workdir|run|vectors|backbone|judge")
+_PATH_FLAG = re.compile(r"\w+_(file|dir)|input|output|workdir|run|old|new|vectors|backbone|judge")
 _TABLE_ENDINGS = (
     *(".csv", ".tsv", ".xls", ".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet", ".feather", ".arrow"),
     *(".gz", ".bz2", ".xz", ".zip"),
@@ -45,8 +43,15 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
 AnyOptions = TypeVar("AnyOptions", bound=Options)
 
 
-def run(main: Callable[..., None], *kinds: type[Options]) -> None:
-    """Makes a flag of each field of `kinds`, and calls `main` with an instance of each."""
+def run(
+    main: Callable[..., None],
+    *kinds: type[Options],
+    further_help: Callable[[Sequence[str]], usage.Groups] = lambda _: {},
+) -> None:
+    """Makes a flag of each field of `kinds`, and calls `main` with an instance of each.
+
+    `further_help` gives the flags that --help adds, given the rest of the command line.
+    """
     for kind in kinds:
         define_flags(kind, flags.FLAGS)
 
@@ -59,7 +64,9 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
 
     try:
         if usage.ARGUMENTS.intersection(sys.argv[1:]):
-            print(help_text(main, kinds), flush=True)
+            further = further_help([flag for flag in sys.argv[1:] if flag not in usage.ARGUMENTS])
+            module, is_full = sys.modules[main.__module__], "--helpfull" in sys.argv
+            print(usage.text(module, kinds, further, is_full), flush=True)
             return
         app.run(guarded, flags_parser=lambda argv: parse(argv, flags.FLAGS))
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
@@ -70,12 +77,6 @@ def run(main: Callable[..., None], *kinds: type[Options]) -> None:
         sys.exit(f"Error: This needs the package {error.name}, which is not installed.")
     except KeyboardInterrupt:
         sys.exit(130)
-
-
-def help_text(main: Callable[..., None], kinds: Sequence[type[Options]]) -> str:
-    module = sys.modules[main.__module__]
-    name = Path(inspect.getfile(module)).stem
-    return usage.text(name, module.__name__, module.__doc__ or "", kinds)
 
 
 def parse_options(
@@ -91,15 +92,13 @@ def parse_options(
 
 
 def define_flags(kind: type[Options], values: flags.FlagValues) -> None:
-    for field in _flag_fields(kind):
-        choices = field.metadata["choices"]
-        doc = (f"<{'|'.join(choices)}>: " if choices else "") + field.metadata["doc"]
+    for field in usage.flag_fields(kind):
         define: Any = _DEFINERS[value_type(field)]
-        define(field.name, field.default, doc, flag_values=values, module_name=sys.argv[0])
+        define(field.name, field.default, field.metadata["doc"], flag_values=values)
 
 
 def from_flags(kind: type[AnyOptions], values: flags.FlagValues) -> AnyOptions:
-    given = {field.name: values[field.name].value for field in _flag_fields(kind)}
+    given = {field.name: values[field.name].value for field in usage.flag_fields(kind)}
     homes = {n: os.path.expanduser(v) for n, v in given.items() if v and _PATH_FLAG.fullmatch(n)}
     return kind(**given | homes)
 
@@ -182,10 +181,6 @@ def tune_for_prediction(is_exported: bool) -> None:
 def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
     return min(machine.cores(), 2)
-
-
-def _flag_fields(kind: type[Options]) -> list[dataclasses.Field]:
-    return [field for field in dataclasses.fields(kind) if field.metadata["is_flag"]]
 
 
 class _Formatter(logging.Formatter):

@@ -38,4 +38,11 @@ def main(
 
 
 if __name__ == "__main__":
-    program.run(main, RetrievalOptions, Settings, runs.RunOptions, cluster.ClusterOptions)
+    program.run(
+        main,
+        RetrievalOptions,
+        Settings,
+        runs.RunOptions,
+        cluster.ClusterOptions,
+        further_help=train.model_flags,
+    )

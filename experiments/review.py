@@ -1,6 +1,6 @@
 """Opens a page on which to go through a run's topics, edit and approve them, and save a new run.
 
-    python -m experiments.review --run=runs/a
+    educe review --run=runs/a
 
 The run is left as it is. Its data is read again; give the data flags only if that has moved.
 """

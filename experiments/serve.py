@@ -1,6 +1,6 @@
 """Serves a saved model over HTTP: POST /predict, GET /health and /metrics, and a page at /.
 
-    python -m experiments.serve --model_dir=runs/tickets/model --port=8000
+    educe serve --model_dir=runs/tickets/model --port=8000
 
 If EDUCE_TOKEN is set, clients must send it as a bearer token.
 """

@@ -3,25 +3,22 @@
 import dataclasses
 import inspect
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
 
 from educe_jax.config.options import Options, value_type
 
-ARGUMENTS = frozenset({"--help", "-help", "--helpshort", "-h", "-?"})
+Groups = Mapping[str, Sequence[str]]  # The names of flags, under titles.
+
+ARGUMENTS = frozenset({"--help", "-help", "--helpshort", "--helpfull", "-h", "-?"})
 
 _COLUMNS = ("text_column", "label_column")
 # A program's own flags are always shown. Of those that programs share, only these are.
-_GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
+_GROUPS: dict[str, Groups] = {
     "train": {
         "Your data": ("train_file", *_COLUMNS, "test_file", "task", "group_column"),
-        "The model": (
-            "model",
-            "concepts",
-            "concept_file",
-            "vectors",
-            "ignore_words",
-            "target_accuracy",
-        ),
+        "The model": ("model",),
         "The run": ("flagfile", "workdir", "overwrite"),
     },
     "predict": {
@@ -56,7 +53,6 @@ _GROUPS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "retrieve": {
         "The data": ("data_dir", "negatives"),
-        "The model": ("selection_rate", "vectors", "epochs"),
         "The run": ("flagfile", "workdir", "overwrite"),
     },
     "variance": {"What to measure": ("model_dir", "train_file", "dataset", "data_dir")},
@@ -74,25 +70,43 @@ _FLAGFILE = "--flagfile=FILE", "A shipped recipe, or your own file with a flag o
 _WIDTH, _INDENT = 96, 28
 
 
-def text(program: str, module: str, doc: str, kinds: Sequence[type[Options]]) -> str:
-    """`module` is where the program's own options are declared, and `doc` is its docstring."""
-    fields = {f.name: f for k in kinds for f in dataclasses.fields(k) if f.metadata["is_flag"]}
-    groups = dict(_GROUPS.get(program, {}))
-    placed = {name for names in groups.values() for name in names}
-    own = [f.name for kind in kinds if kind.__module__ == module for f in dataclasses.fields(kind)]
-    if rest := tuple(name for name in own if name not in placed):
-        groups["Options" if groups else "Flags"] = rest
-    entries = {name: _entry(field) for name, field in fields.items()} | {"flagfile": _FLAGFILE}
-    blocks = [
-        "\n".join([f"{title}:", *(_laid_out(*entries[name]) for name in names)])
-        for title, names in groups.items()
-    ]
-    return "\n\n".join([_introduction(doc), *blocks, "--helpfull lists every flag."])
+def text(
+    program: ModuleType, kinds: Sequence[type[Options]], further: Groups, is_full: bool
+) -> str:
+    """The program's docstring, its main flags, and then the `further` ones."""
+    entries = {field.name: _entry(field) for kind in kinds for field in flag_fields(kind)}
+    groups = dict(_GROUPS.get(Path(inspect.getfile(program)).stem, {}))
+    declared_there = [kind for kind in kinds if kind.__module__ == program.__name__]
+    main_flags = [field.name for kind in declared_there for field in flag_fields(kind)]
+    main_flags += [name for name in ["text_column"] if name in entries and not groups]
+    groups["Options" if groups else "Flags"] = _unlisted(main_flags, groups)
+    for title, names in further.items():
+        groups[title] = _unlisted(names, groups)
+    if is_full:
+        groups["Other flags"] = _unlisted(entries, groups)
+    entries["flagfile"] = _FLAGFILE
+    blocks = [_introduction(program.__doc__ or "")]
+    for title, names in groups.items():
+        if names:
+            blocks.append("\n".join([f"{title}:", *(_laid_out(*entries[name]) for name in names)]))
+    if not is_full:
+        blocks.append("--helpfull lists every flag.")
+    return "\n\n".join(blocks)
+
+
+def flag_fields(kind: type[Options]) -> list[dataclasses.Field]:
+    return [field for field in dataclasses.fields(kind) if field.metadata["is_flag"]]
+
+
+def _unlisted(names: Iterable[str], groups: Groups) -> list[str]:
+    listed = {name for group in groups.values() for name in group}
+    return [name for name in names if name not in listed]
 
 
 def _introduction(doc: str) -> str:
     lines = [line.strip() for line in inspect.cleandoc(doc).splitlines()]
-    return "\n".join("  " + line if line.startswith(("python ", "--")) else line for line in lines)
+    examples = ("educe ", "python ", "--")
+    return "\n".join("  " + line if line.startswith(examples) else line for line in lines)
 
 
 def _entry(field: dataclasses.Field) -> tuple[str, str]:

@@ -77,7 +77,7 @@ def _of_shortcuts(assessment: Assessment) -> Iterator[Finding]:
         if sign := note.get("shortcut"):
             name = predictor.concept_names[concept]
             finding = f"Concept {concept}, “{name}”, looks like a shortcut: {sign}."
-            yield f"{finding} If so, remove it with experiments.correct --drop={concept}.", {}
+            yield f"{finding} If so, remove it with educe correct --drop={concept}.", {}
 
 
 def _of_names(assessment: Assessment) -> Iterator[Finding]:

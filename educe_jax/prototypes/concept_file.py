@@ -36,7 +36,7 @@ _HEADER = """\
 # never a reason, and `approved: true` to keep it when you train again. Fix single clauses under
 # `corrections`, as in `- {text: The tables were sticky., topic: Cleanliness}`.
 # Training again replaces only the unapproved topics that still match their `as_found`.
-# Give this file to experiments.correct or experiments.train as --concept_file.
+# Give this file to educe correct or educe train as --concept_file.
 """
 _FORMULAS = """\
 # An excerpt that consists of these alone is no reason. Delete any, or add your own.

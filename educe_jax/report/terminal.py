@@ -30,15 +30,13 @@ def print_summary(
     _print_verdict(console, found, [*found.comparison, *found.weaknesses])
     folder, is_photos = (workdir or ".").rstrip("/"), assessment.predictor.settings.reads_photos
     example = "--input=PHOTO" if is_photos else '--text="A text of your own."'
-    command = (
-        f"python -m experiments.predict --model_dir={shlex.quote(folder + '/model')} {example}"
-    )
+    command = f"educe predict --model_dir={shlex.quote(folder + '/model')} {example}"
     console.print(
         plain(f"\nRead:  {folder}/{'report.html' if has_report else 'metrics.json'}"),
         soft_wrap=True,
     )
     if "suspect_rows" in metrics:
-        review = f"python -m experiments.review --run={shlex.quote(folder)}"
+        review = f"educe review --run={shlex.quote(folder)}"
         console.print(plain(f"Edit:  {folder}/concepts.yaml, or {review}"), soft_wrap=True)
     if suspects := metrics.get("suspect_rows"):
         doubted = f"{suspects:,} training labels that may be wrong"

@@ -120,7 +120,7 @@ def create(
         openapi_extra={"requestBody": {"required": True, "content": body}},
     )
     async def predict(request: fastapi.Request) -> fastapi.Response:
-        """The records that `experiments.predict` writes."""
+        """The records that `educe predict` writes."""
         content = await http.json_body(
             request, limits.max_body_bytes, " (--max_body_bytes)", _EXAMPLE
         )

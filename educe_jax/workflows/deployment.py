@@ -75,7 +75,7 @@ def held_out_answers(predictor: Predictor) -> review.Review:
     if predictor.review is None:
         raise UserError(
             "This model was saved without its answers on held-out rows. Give it labelled rows "
-            "first: experiments.calibrate --input=FILE, or recalibrate(texts, labels) in Python."
+            "first: educe calibrate --input=FILE, or recalibrate(texts, labels) in Python."
         )
     return predictor.review
 

@@ -34,7 +34,7 @@ def prepare(
     """`begun_with` are the ignored words of the run that is being resumed, if any."""
     reading = reading or classes_of(settings).reader
     if not kinds.kind_of(settings).leaves_model:
-        raise UserError("The SVM is a baseline of experiments.train only, and makes no model.")
+        raise UserError("The SVM is a baseline of educe train only, and makes no model.")
     kinds.warn_of_ignored(settings)
     # Mistakes in these two would otherwise show only after the slow part.
     require_room(parse_seeds(settings.seed_concepts), settings.concepts)

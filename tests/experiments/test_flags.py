@@ -1,11 +1,6 @@
-import importlib
-import inspect
 import os
-import re
 import sys
-import typing
 import warnings
-from pathlib import Path
 
 import pytest
 from gcsfs.retry import HttpError
@@ -15,12 +10,6 @@ from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
 from experiments import flagfiles, program
 from tests import programs
-
-PROGRAMS = sorted(
-    path.stem
-    for path in Path(program.__file__).parent.glob("*.py")
-    if "program.run(" in path.read_text("utf-8")
-)
 
 
 @pytest.fixture
@@ -139,15 +128,3 @@ def test_compiled_code_is_kept_only_where_it_can_be(tmp_path, monkeypatch, caplo
         warnings.warn("Error reading persistent compilation cache entry", stacklevel=1)
     assert ("jax_compilation_cache_dir" in updates) == is_writable
     assert not shown and not caplog.text
-
-
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_help_is_a_screen_with_an_example(name, monkeypatch, capsys):
-    main = importlib.import_module(f"experiments.{name}").main
-    kinds = [typing.get_type_hints(main)[given] for given in inspect.signature(main).parameters]
-    monkeypatch.setattr(sys, "argv", [name, "--help"])
-    monkeypatch.setattr(program, "define_flags", lambda *_: None)
-    program.run(main, *kinds)
-    printed = capsys.readouterr().out
-    assert f"\n  python -m experiments.{name} " in printed and "--helpfull" in printed
-    assert 1 <= len(re.findall(r"^  --\w+", printed, re.MULTILINE)) <= 16

@@ -24,7 +24,7 @@ def test_summary(build, printed):
     assert "#1 bank Found in 37.5%. Effect: +64 points for “money”." in out
     assert "Do not rely on it" in out and "right on 62.5% of texts it has not seen" in out
     assert "Always guessing the commonest label is right on 50.0%" in out
-    assert "experiments.predict --model_dir='my runs/a/model'" in out
+    assert "educe predict --model_dir='my runs/a/model'" in out
 
 
 def test_on_80_columns_a_name_stays_whole_and_its_excerpt_takes_one_line(

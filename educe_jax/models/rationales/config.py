@@ -38,7 +38,7 @@ class RationaleConfig(Config):
         }
 
     def idle(self) -> set[str]:
-        return {"span_length"} if self.selection_rate is None else set()
+        return set() if self.sparsity_weight is None else {"span_length"}
 
 
 class HardKumaConfig(RationaleConfig):
