@@ -12,6 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from educe_jax.models.encoders import products
+
 States = Float[Array, "batch pieces hidden"]
 Mask = Bool[Array, "batch pieces"]
 Visible = Bool[Array, "batch *queries pieces"]  # To every piece alike, or to each its own.
@@ -34,7 +36,8 @@ class Linear(nn.Module):
     @nn.compact
     def __call__(self, x: Float[Array, "rows inputs"]) -> Float[Array, "rows outputs"]:
         kernel, bias = (self.variables["params"][name] for name in ("kernel", "bias"))
-        precision = "highest" if kernel.dtype == jnp.float32 else "default"
+        kernel = products.operand(kernel)  # Tuning keeps its weights in float32.
+        precision = "highest" if kernel.dtype == jnp.float32 else None
         x = x.astype(kernel.dtype)
         return jnp.matmul(x, kernel, precision=precision, preferred_element_type=jnp.float32) + bias
 
