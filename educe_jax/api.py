@@ -16,13 +16,13 @@ from educe_jax.config.settings import Settings
 from educe_jax.data import in_memory
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import Encoded
 from educe_jax.files import storage
-from educe_jax.prediction import explanations
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import notebook
+from educe_jax.runtime import explanations, saved
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.tasks import Logits
-from educe_jax.workflows import deployment, saved
+from educe_jax.workflows import deployment
 
 if TYPE_CHECKING:
     from educe_jax.data import own, splits
@@ -376,7 +376,7 @@ class EduceClassifier(ClassifierMixin, _Estimator):
         >>> model.with_target_accuracy(0.97).explain(["Hmm."])[0]["needs_review"]
         True
         """
-        return self._wrapping(deployment.with_target(self._fitted, accuracy))
+        return self._wrapping(self._fitted.with_target(accuracy))
 
     @property
     def classes_(self) -> np.ndarray:

@@ -4,8 +4,8 @@ from educe_jax.models.concepts.estimators import exact, score_function
 from educe_jax.models.concepts.excerpts import Excerpts, WordScores, excerpts
 from educe_jax.models.concepts.losses import concept_loss, excerpt_entropy, presence_probability
 from educe_jax.models.concepts.network import choose_concepts
-from educe_jax.models.decisions import Concepts
-from educe_jax.prototypes.maths import (
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.prototypes.maths import (
     choose_side,
     concept_weights,
     leaning,

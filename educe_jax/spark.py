@@ -16,10 +16,9 @@ from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables.formats import MAX_CHARACTERS
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prediction import explanations
-from educe_jax.prediction.explanations import Record
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.workflows import deployment, saved
+from educe_jax.runtime import explanations, saved
+from educe_jax.runtime.explanations import Record
+from educe_jax.runtime.predictor import Predictor
 
 __all__ = ["score"]
 
@@ -49,7 +48,7 @@ def score(
     >>> score(spark.read.parquet("tickets"), "/models/light").write.parquet("answers")
     """
     path = os.fspath(storage.absolute(model_dir))
-    predictor = deployment.load(path, target_accuracy)
+    predictor = saved.load(path, target_accuracy)
     if not saved.is_exported(path):
         raise UserError(f"{model_dir} is not an exported model. Run educe export first.")
     places = _text_places(frame, text_column, predictor.settings.text_column)
@@ -90,7 +89,7 @@ def _text_places(frame: DataFrame, asked: str | None, taught: str | None) -> lis
 @functools.lru_cache(2)
 def _loaded(path: str, identity: str, target_accuracy: float | None) -> Predictor:
     """A worker outlives a job, so `identity` keeps it from using a model that was replaced."""
-    predictor = deployment.load(path, target_accuracy)
+    predictor = saved.load(path, target_accuracy)
     predictor.reader.encoder.threads = 1  # type: ignore[attr-defined]  # Spark runs a task a core.
     return predictor
 

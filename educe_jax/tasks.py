@@ -12,6 +12,8 @@ from jaxtyping import Bool, Float, Real
 Logits = Float[np.ndarray, "examples labels"]
 Targets = Real[np.ndarray, "examples labels"]
 PerLabel = Float[np.ndarray, " labels"]
+PerExample = Float[np.ndarray, " examples"]
+Flags = Bool[np.ndarray, " examples"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +50,20 @@ class Task(abc.ABC):
         """For each example a label, a list of labels, or values by column."""
         return by_label(labels, self.link(logits))
 
+    def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
+        """Which labels are predicted. Values have none."""
+        return np.zeros(logits.shape, bool)
+
+    def confidence(self, logits: Logits, thresholds: PerLabel) -> PerExample:
+        """The probability that all of the predicted labels are right."""
+        shares = self.link(logits)
+        if self.is_exclusive:
+            return shares.max(1)
+        return np.where(self.decide(logits, thresholds), shares, 1 - shares).prod(1)
+
+    def is_right(self, logits: Logits, thresholds: PerLabel, targets: Targets) -> Flags:
+        return (self.decide(logits, thresholds) == targets.astype(bool)).all(1)
+
     def thresholds(self, logits: Logits, targets: Targets) -> PerLabel:
         """The logit above which each label applies, where labels are decided one by one."""
         return np.zeros(targets.shape[1])
@@ -61,10 +77,6 @@ class Labelling(Task):
     """A task whose predictions are labels."""
 
     has_labels = True
-
-    @abc.abstractmethod
-    def decide(self, logits: Logits, thresholds: PerLabel) -> Bool[np.ndarray, "examples labels"]:
-        """Which labels are predicted."""
 
     def scores(self, logits: Logits, targets: Targets, thresholds: PerLabel) -> dict[str, float]:
         predicted, true = self.decide(logits, thresholds), targets.astype(bool)

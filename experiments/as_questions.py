@@ -24,8 +24,8 @@ from educe_jax.data.examples import Examples
 from educe_jax.data.tables import reading
 from educe_jax.data.tables.labels import label_key, some
 from educe_jax.errors import UserError
-from educe_jax.features.tokens import split_words
 from educe_jax.files import paths
+from educe_jax.runtime.text.tokens import split_words
 from experiments import program
 
 logger = logging.getLogger("experiments.as_questions")

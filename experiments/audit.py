@@ -15,7 +15,7 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation import swaps
 from educe_jax.files import contents, paths, storage
 from educe_jax.report import escaping, terminal
-from educe_jax.workflows import saved, taught
+from educe_jax.runtime import saved, taught
 from experiments import program
 
 _COLUMNS = (

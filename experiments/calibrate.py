@@ -13,7 +13,8 @@ from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation import reliability
 from educe_jax.report import terminal
-from educe_jax.workflows import deployment, saved, taught
+from educe_jax.runtime import saved, taught
+from educe_jax.workflows import deployment
 from experiments import program
 
 _USUAL_TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
@@ -42,11 +43,11 @@ def main(options: CalibrateOptions, data: sources.DataOptions) -> None:
             options.input, data, task, labels, predictor.settings.reads_photos
         )
         predictor = deployment.calibrate(predictor, rows)
-    answers = deployment.held_out_answers(predictor)
+    answers = predictor.held_out_answers()
     targets = _USUAL_TARGETS if target is None else [target]
     terminal.print_review([reliability.expected_review(answers, one) for one in targets])
     if options.output:
-        ready = predictor if target is None else deployment.with_target(predictor, target)
+        ready = predictor if target is None else predictor.with_target(target)
         saved.save(ready, options.output)
 
 

@@ -14,7 +14,8 @@ from educe_jax.config.settings import MAX_CONCEPTS, Settings
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prototypes import concept_file, unlabelled
+from educe_jax.prototypes.editing import concept_file
+from educe_jax.prototypes.topics import unlabelled
 from educe_jax.report.escaping import printable
 from experiments import program
 

@@ -15,14 +15,14 @@ from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.evaluation import aspects, concepts, meaning
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.reader import warn_of_cuts
+from educe_jax.features.inputs import warn_of_cuts
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.files import storage
-from educe_jax.prediction import review
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import terminal
-from educe_jax.workflows import corrections, saved, taught
+from educe_jax.runtime import review, saved, taught
+from educe_jax.runtime.encoder.model import SentenceModel
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.workflows import corrections
 from experiments import program
 
 logger = logging.getLogger("experiments.evaluate")

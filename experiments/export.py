@@ -12,7 +12,8 @@ import logging
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.workflows import editing, exporting, saved, taught
+from educe_jax.runtime import saved, taught
+from educe_jax.workflows import editing, exporting
 from experiments import program
 
 logger = logging.getLogger("experiments.export")

@@ -19,11 +19,10 @@ from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prediction import compact, explanations
-from educe_jax.prediction.explanations import Record
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import sheets, spreadsheet
-from educe_jax.workflows import deployment, saved, taught
+from educe_jax.runtime import compact, explanations, saved, taught
+from educe_jax.runtime.explanations import Record
+from educe_jax.runtime.predictor import Predictor
 from experiments import program
 
 logger = logging.getLogger("experiments.predict")
@@ -60,7 +59,7 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
         raise UserError("A workbook needs --output=FILE.xlsx.")
     program.require_separate(options.output, options.input, options.model_dir, written=f".{form}")
     program.tune_for_prediction(saved.is_exported(options.model_dir))
-    predictor = deployment.load(options.model_dir, options.target_accuracy)
+    predictor = saved.load(options.model_dir, options.target_accuracy)
     predictor, table = taught.for_file(predictor, table)
     has_columns = options.input and "," in (table.text_column or table.taught_column or "")
     answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))

@@ -12,8 +12,8 @@ import os
 
 from educe_jax.config.options import Options, option
 from educe_jax.errors import UserError
+from educe_jax.runtime import saved
 from educe_jax.serving import access, app, http
-from educe_jax.workflows import deployment, saved
 from experiments import program
 
 logger = logging.getLogger("experiments.serve")
@@ -40,7 +40,7 @@ def main(options: ServeOptions, limits: app.Limits) -> None:
         raise UserError("Give --model_dir=WORKDIR/model.")
     program.tune_for_prediction(saved.is_exported(options.model_dir))
     with http.bound(options.host, options.port) as listener:
-        predictor = deployment.load(options.model_dir, options.target_accuracy)
+        predictor = saved.load(options.model_dir, options.target_accuracy)
         logger.info("Compiling the model.")
         public = list(map(_name, program.items(options.allowed_hosts)))
         # On an outside address, the server's names are unknown unless they were given.

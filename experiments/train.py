@@ -14,9 +14,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from educe_jax.config import kinds
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
-from educe_jax.models import kinds
 from educe_jax.report import terminal
 from educe_jax.training.loop import Preempted
 from educe_jax.workflows import runs

@@ -15,8 +15,8 @@ from educe_jax.evaluation.variance import gradient_variance
 from educe_jax.features.batches import training_batches
 from educe_jax.files import storage
 from educe_jax.models.interface import Schedule
-from educe_jax.models.kinds import build_model
-from educe_jax.workflows import saved, taught
+from educe_jax.models.networks import build_model
+from educe_jax.runtime import saved, taught
 from experiments import program
 
 _SAMPLES = (1, 4, 16)

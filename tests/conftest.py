@@ -60,7 +60,7 @@ gc.set_threshold(100_000)  # Tracing makes so many objects that collecting took 
 
 # Every call in the maths checks its arguments and result against their annotated shapes.
 jaxtyping.install_import_hook(
-    ["educe_jax.models", "educe_jax.prototypes.maths"], "tests.shapes.checked"
+    ["educe_jax.models", "educe_jax.runtime.prototypes.maths"], "tests.shapes.checked"
 )
 
 # Shrinking a failure would run the encoder for many minutes.
@@ -103,7 +103,7 @@ def planted_run(planted_files, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def predictor(planted_run):
-    from educe_jax.workflows import saved
+    from educe_jax.runtime import saved
 
     return saved.load(planted_run / "model")
 
@@ -155,7 +155,8 @@ def _quick_encoder(request):
 @pytest.fixture(scope="session")
 def tickets_export(tickets_run, tmp_path_factory):
     """The folder of that model's int8 export."""
-    from educe_jax.workflows import exporting, saved
+    from educe_jax.runtime import saved
+    from educe_jax.workflows import exporting
 
     folder = tmp_path_factory.mktemp("exported") / "light"
     saved.save(exporting.export(saved.load(tickets_run / "model"), is_int8=True), folder)

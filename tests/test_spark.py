@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
-from educe_jax.workflows import exporting, saved
+from educe_jax.runtime import saved
+from educe_jax.workflows import exporting
 from tests import planted, tiny_encoder
 from tests.prototypes.test_end_to_end import LABELS, PROBLEMS, TEXTS
 

@@ -11,12 +11,12 @@ from educe_jax.data.examples import Examples
 from educe_jax.evaluation import concepts, faithfulness, keywords, meaning, reliability, uncertainty
 from educe_jax.evaluation.gold import Gold, against_marks
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Ranges, TextReader, concept_ranges
-from educe_jax.models.decisions import Concepts, Decision
-from educe_jax.prediction import review
-from educe_jax.prediction.explanations import selected_ranges
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime import review
+from educe_jax.runtime.decisions import Concepts, Decision
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.explanations import selected_ranges
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.reader import Ranges, TextReader, concept_ranges
 from educe_jax.tasks import Logits, Targets, by_label
 
 logger = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Assessment:
             **self.scores,
             "interval": uncertainty.interval(predictor.task, self.margins, self.examples),
             "cut_texts": int(self.encoded.cut.sum()),
-            **reliability.measure(predictor, self.examples, self.encoded, decision.logits),
+            **reliability.measure(predictor, self.examples, self.encoded, decision),
             **against_marks(predictor, self.examples, self.encoded, decision),
         }
         if predictor.refitted_on == self._fingerprint:

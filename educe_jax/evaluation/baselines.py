@@ -13,10 +13,10 @@ from educe_jax.data.examples import Corpus, Examples, example_weights
 from educe_jax.evaluation import linear, ngrams
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
-from educe_jax.features.encoded import unit
-from educe_jax.features.reader import TextReader
-from educe_jax.features.sentences.reader import EncoderReader
-from educe_jax.features.tokens import split_words
+from educe_jax.runtime.encoded import unit
+from educe_jax.runtime.encoder.reader import EncoderReader
+from educe_jax.runtime.reader import TextReader
+from educe_jax.runtime.text.tokens import split_words
 from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Regression, Task
 
 logger = logging.getLogger(__name__)

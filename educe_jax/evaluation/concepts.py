@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 from jaxtyping import Bool, Float
 
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Concepts
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.encoded import Encoded
 from educe_jax.tasks import Targets
 
 Presence = Bool[np.ndarray, "examples concepts"]

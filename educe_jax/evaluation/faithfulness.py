@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Decision
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.tasks import Labelling, Logits
 
 MAX_TEXTS = 2_000

@@ -11,11 +11,11 @@ import numpy as np
 from jaxtyping import Bool
 
 from educe_jax.data.examples import Annotation, Examples
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import TextReader
-from educe_jax.models.decisions import Decision
-from educe_jax.prediction.explanations import explain, places_of, selected_ranges
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.explanations import explain, places_of, selected_ranges
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.reader import TextReader
 
 Ranges = Sequence[tuple[int, int]]
 PerWord = Bool[np.ndarray, " words"]

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from educe_jax.config import kinds
 from educe_jax.evaluation import concepts, proper_names
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.models import kinds
 
 logger = logging.getLogger(__name__)
 

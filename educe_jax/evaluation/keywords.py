@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from educe_jax.features.words.reader import WordReader
-from educe_jax.models.decisions import Concepts
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.predictor import Predictor
 
 Texts = Sequence[Sequence[str]]
 

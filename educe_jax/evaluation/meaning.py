@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from educe_jax.features.encoded import unit
-from educe_jax.features.reader import TextReader, concept_ranges
-from educe_jax.models.decisions import Concepts
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.encoded import unit
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.reader import TextReader, concept_ranges
 
 Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts dimension"]]
 

@@ -6,9 +6,9 @@ import numpy as np
 import regex
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.prediction import comparison
-from educe_jax.prototypes import nouns
-from educe_jax.prototypes.reader import ClauseReader
+from educe_jax.prototypes.topics import nouns
+from educe_jax.runtime import comparison
+from educe_jax.runtime.prototypes.reader import ClauseReader
 
 _MOST_NAMES, _READ_TEXTS, _TRIED_TEXTS = 6, 3_000, 100
 _COMMON, _FEWEST_TEXTS = 0.03, 10  # A name is tried if this share of the texts hold it.

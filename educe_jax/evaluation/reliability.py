@@ -6,18 +6,19 @@ import numpy as np
 
 from educe_jax.data import splits
 from educe_jax.data.examples import Examples
-from educe_jax.features.encoded import Encoded
-from educe_jax.prediction import calibration, review
-from educe_jax.prediction.calibration import Flags, PerExample
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Labelling, Logits
+from educe_jax.runtime import review
+from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.tasks import Flags, Labelling, Logits, PerExample
+from educe_jax.training import calibration
 
 BINS = 10
 _FOLDS = 5
 
 
 def measure(
-    predictor: Predictor, examples: Examples, encoded: Encoded, logits: Logits
+    predictor: Predictor, examples: Examples, encoded: Encoded, decision: Decision
 ) -> dict[str, Any]:
     """A split's `calibration`, `review` and `unfamiliar_share`, where they apply.
 
@@ -25,15 +26,16 @@ def measure(
     """
     task, kept, target = predictor.task, predictor.review, predictor.settings.target_accuracy
     figures: dict[str, Any] = {}
+    logits = decision.logits
     unfamiliar = np.zeros(len(examples), bool)
     if predictor.reports_doubt:
         unfamiliar = predictor.unfamiliar(examples.inputs, encoded)
         figures["unfamiliar_share"] = float(unfamiliar.mean())
     if not isinstance(task, Labelling):
         return figures
-    is_right = calibration.is_right(task, logits, predictor.thresholds, examples.targets)
+    is_right = task.is_right(logits, predictor.thresholds, examples.targets)
     confidence = predictor.confidence(logits)
-    backing = predictor.backing(logits, encoded) * ~unfamiliar
+    backing = predictor.backing(decision, encoded) * ~unfamiliar
     automatic = review.is_automatic(confidence * backing, kept.threshold if kept else None)
     is_own = kept is not None and kept.rows == review.fingerprint(examples.inputs)
     if is_own and (predictor.calibrates or target is not None):
@@ -88,7 +90,7 @@ def _cross_fitted(
         own = confidence
         if predictor.calibrates and not held.all():
             scaled = calibration.fit(task, logits[~held], examples.targets[~held])
-            own = calibration.confidence(task, scaled(logits), scaled(predictor.thresholds))
+            own = task.confidence(scaled(logits), scaled(predictor.thresholds))
         confidence[held], trusted = own[held], own * backing
         if target is not None:
             found = review.threshold(trusted[~held], is_right[~held], target)

@@ -8,7 +8,7 @@ import numpy as np
 from educe_jax.data.examples import Corpus
 from educe_jax.evaluation import baselines
 from educe_jax.evaluation.gold import Gold, Ranges
-from educe_jax.features.tokens import Tokenizer
+from educe_jax.runtime.text.tokens import Tokenizer
 
 
 def measure(corpus: Corpus, cost: float, rate: float) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import numpy as np
 import regex
 
 from educe_jax.errors import UserError
-from educe_jax.prediction import comparison
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime import comparison
+from educe_jax.runtime.predictor import Predictor
 
 MAX_SWAPS = 20_000  # For each group. Past it, a random sample of the texts is tried.
 

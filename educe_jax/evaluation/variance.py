@@ -9,8 +9,8 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from educe_jax.features.batches import Batches
-from educe_jax.models.decisions import Params
 from educe_jax.models.interface import AXIS, Batch, Model, State, Words
+from educe_jax.runtime.decisions import Params
 
 _WARM_STEPS = 60
 

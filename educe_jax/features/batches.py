@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Targets, Weights, example_weights
-from educe_jax.features.encoded import Encoded
+from educe_jax.runtime.encoded import Encoded
 
 MAX_BUCKETS = 3
 # A further batch shape is worth its compilation only if it saves this many padded words an epoch.

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from educe_jax.models.decisions import Concepts
+from educe_jax.runtime.decisions import Concepts
 from educe_jax.tasks import Task
 
 PerPrototype = Float[Array, "*sentences prototypes"]

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from educe_jax.features.reader import Place
 from educe_jax.legacy.reader import SentenceReader
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.reader import Place
 
 _MOST_WORDS = 4
 _LEAST_SHARE = 0.4  # Of the heaviest word's weight.

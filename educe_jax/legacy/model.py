@@ -10,10 +10,10 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.legacy import gate
 from educe_jax.models.concepts.network import output_logits
-from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_loss
 from educe_jax.models.sampling import gradient_only
+from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.tasks import Task
 
 _FIRST_TEMPERATURE, _LAST_TEMPERATURE = 0.05, 0.02

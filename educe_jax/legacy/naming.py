@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from educe_jax.evaluation.keywords import concept_keywords
-from educe_jax.features.encoded import Encoded
 from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.training.prepared import Prepared
 
 

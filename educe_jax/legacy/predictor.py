@@ -7,21 +7,20 @@ from typing import Self
 import numpy as np
 
 from educe_jax.config.options import resolved
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Place, excerpts
 from educe_jax.legacy import marks
 from educe_jax.legacy.model import Prototypes
 from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.decisions import Decision
 from educe_jax.models.interface import Model, Schedule
-from educe_jax.prediction.calibration import PerExample
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.tasks import Logits
+from educe_jax.networks.predictor import NetworkPredictor
+from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.reader import Place, excerpts
+from educe_jax.tasks import PerExample
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class SentencePredictor(Predictor):
+class SentencePredictor(NetworkPredictor):
     format_version = 2
 
     reader: SentenceReader
@@ -31,8 +30,9 @@ class SentencePredictor(Predictor):
         concepts, seeded = resolved(settings.concepts), len(parse_seeds(settings.seed_concepts))
         return Prototypes(concepts, seeded, settings.topic_weight, self.task, labels, schedule)
 
-    def backing(self, logits: Logits, encoded: Encoded) -> PerExample:
+    def backing(self, decision: Decision, encoded: Encoded) -> PerExample:
         """How far the sentence that leans most towards the predicted class does so."""
+        logits = decision.logits
         if not self.task.is_exclusive:
             return np.ones(len(logits))
         most = np.zeros((len(encoded), len(self.labels)))

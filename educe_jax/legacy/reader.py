@@ -15,18 +15,19 @@ from educe_jax.config.settings import MAX_WORDS, Settings
 from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples, example_weights
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Ranges, TrainingInputs, warn_of_cuts
-from educe_jax.features.sentences import languages, splitting
+from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.legibility import Legibility
-from educe_jax.features.sentences.models import SentenceModel, Usage
-from educe_jax.features.sentences.reader import EncoderReader, centred
-from educe_jax.features.tokens import Tokenizer
 from educe_jax.files import hub
 from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.legacy import leaning_fit
 from educe_jax.legacy.leanings import Scorer
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.encoder.legibility import Legibility
+from educe_jax.runtime.encoder.model import SentenceModel, Usage
+from educe_jax.runtime.encoder.reader import EncoderReader, centred
+from educe_jax.runtime.reader import Ranges
+from educe_jax.runtime.text import languages, splitting
+from educe_jax.runtime.text.tokens import Tokenizer
 from educe_jax.tasks import TASKS
 
 logger = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from educe_jax.errors import UserError
 from educe_jax.files import storage
 from educe_jax.legacy.naming import finish
 from educe_jax.legacy.predictor import SentencePredictor
-from educe_jax.models.decisions import Params
+from educe_jax.runtime.decisions import Params
 from educe_jax.training import workdir
 from educe_jax.training.checkpoints import Checkpoints
 

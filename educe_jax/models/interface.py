@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from educe_jax.models.decisions import Decision, Params
+from educe_jax.runtime.decisions import Decision, Params
 
 State = dict[str, Array]
 Metrics = dict[str, Array]

@@ -1,56 +1,78 @@
-"""Gives each clause its concept, which is a topic with a side, or else none."""
+"""Chooses and numbers the pairs of a topic and a side that are concepts."""
 
-from typing import NamedTuple
+import collections
+import itertools
+import logging
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Int
 
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Concepts, Reasons
-from educe_jax.prototypes.parameters import Topics
+from educe_jax.config.definitions import Entry, Topic
+from educe_jax.runtime.prototypes.sides import Sides
 
-_LEAST_CORRECTED = 0.5  # A corrected clause counts, even if its own leaning is weak or contrary.
-_GRID = 2.0**12  # Amounts are multiples of one over this, so that their sums are exact.
+logger = logging.getLogger(__name__)
 
-
-class Reading(NamedTuple):
-    """What is made of each clause, before the floors."""
-
-    topic: Int[np.ndarray, " clauses"]
-    side: Int[np.ndarray, " clauses"]
-    strength: Float[np.ndarray, " clauses"]
-    cosine: Float[np.ndarray, " clauses"]  # With the nearest topic.
-    lead: Float[np.ndarray, " clauses"]  # Of its topic's fit, over the next one's.
-    is_corrected: Bool[np.ndarray, " clauses"]
+Pair = tuple[int, int]  # A topic and a side.
+Entries = dict[Pair, Entry]
+Owners = Int[np.ndarray, "topics sides"]  # Each pair's concept, or -1.
 
 
-def passes_floors(topics: Topics, clauses: Encoded, reading: Reading) -> np.ndarray:
-    weakest, farthest = topics.floors
-    passes = (reading.strength > weakest) & (reading.cosine > farthest)
-    return (clauses.ids > 0) & (passes | reading.is_corrected)
+def listed(
+    topics: Sequence[Topic], sides: Sides, labels: Sequence[str], is_quiet: bool = False
+) -> Entries:
+    """The concepts that the file lists."""
+    entries = {}
+    for at, topic in enumerate(topics):
+        for entry in topic.concepts:
+            if (side := sides.find(entry.leaning, labels)) is not None:
+                entries[at, side] = entry
+            elif not is_quiet:
+                logger.warning("%r: there is no leaning %r, so it goes.", topic.name, entry.leaning)
+    return entries
 
 
-def reasons(topics: Topics, clauses: Encoded, reading: Reading) -> Reasons:
-    """A strength is in units of the typical training excerpt's. With no unit, each counts 1."""
-    may_count = passes_floors(topics, clauses, reading) & ~topics.ignored[reading.topic]
-    concept = np.where(may_count, topics.owners[reading.topic, reading.side], -1)
-    (typical,), counts = topics.typical, concept >= 0
-    strength = reading.strength.astype(float) / typical if typical else np.ones(len(counts))
-    strength = counts * np.where(reading.is_corrected, strength.clip(_LEAST_CORRECTED), strength)
-    text = clauses.text_of_word()
-    counted = np.bincount(text[counts], minlength=len(clauses)).clip(1)
-    amount = strength / counted[text] ** float(topics.dilution[0])
-    return Reasons(concept, strength, np.ceil(amount * _GRID) / _GRID)
+def implied(
+    topics: Sequence[Topic], entries: Entries, of_examples: Iterable[Pair], sides: Sides
+) -> list[Pair]:
+    """The concepts that topics have without listing them.
+
+    Other has every side. On scales, so has a topic that lists none. The rest have their examples'.
+    """
+    pairs, counts = [], collections.Counter(of_examples)
+    every_side, has_list = range(len(sides.directions())), {topic for topic, _ in entries}
+    for at, topic in enumerate(topics):
+        if topic.is_other or (sides.are_scales and at not in has_list):
+            pairs += [(at, side) for side in every_side]
+        else:
+            own = sorted(every_side, key=lambda side: -counts[at, side])
+            # One example of many that leans astray is no reason for a concept.
+            least = 2 if counts[at, own[0]] > 1 else 1
+            pairs += [(at, side) for side in own if counts[at, side] >= least]
+    return [pair for pair in pairs if not topics[pair[0]].ignore]
 
 
-def by_text(found: Reasons, clauses: Encoded, count: int) -> tuple[Concepts, np.ndarray]:
-    """Each concept's strongest clause in each text, and its amount there."""
-    rows = np.flatnonzero(found.concept >= 0)
-    rows = rows[np.argsort(-found.strength[rows], kind="stable")]
-    text, concept = clauses.text_of_word()[rows], found.concept[rows]
-    amounts, start = np.zeros((len(clauses), count)), np.zeros((len(clauses), count), np.int32)
-    np.add.at(amounts, (text, concept), found.amount[rows])
-    first = np.unique(text * count + concept, return_index=True)[1]
-    start[text[first], concept[first]] = rows[first] - clauses.offsets[text[first]]
-    present = amounts > 0
-    return Concepts(present, start, start + present, present), amounts
+def number(entries: Entries, topics: Sequence[Topic], sides: int) -> Owners:
+    """Concepts keep the order of their ids, and an approved topic's keep the ids themselves.
+
+    An ignored topic keeps its concepts too, so that restoring it changes no id.
+    """
+    numbered, added = collections.defaultdict(list), []
+    for pair, entry in entries.items():
+        if entry.id is not None and not entry.ignore:
+            numbered[entry.id].append(pair)
+        elif not (entry.ignore or topics[pair[0]].ignore):
+            added.append(pair)
+    count = len(numbered) + len(added)
+    pinned = {
+        number
+        for number, pairs in numbered.items()
+        if number < count and any(topics[topic].approved for topic, _ in pairs)
+    }
+    free = itertools.filterfalse(pinned.__contains__, itertools.count())
+    owners = np.full((len(topics), sides), -1, np.int32)
+    for number, pairs in sorted(numbered.items()):
+        owners[tuple(np.transpose(pairs))] = number if number in pinned else next(free)
+    for pair in sorted(added, key=lambda pair: (topics[pair[0]].is_other, pair[0])):
+        owners[pair] = next(free)
+    return owners

@@ -6,11 +6,12 @@ import time
 
 import numpy as np
 
-from educe_jax.prototypes import leanings, topics, tuning
-from educe_jax.prototypes.assembly import Builder
+from educe_jax.prototypes import leanings, tuning
+from educe_jax.prototypes.building import Builder
 from educe_jax.prototypes.leanings import Learner
-from educe_jax.prototypes.parameters import Unseen, Weights
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.topics import gathering
+from educe_jax.runtime.prototypes.parameters import Unseen, Weights
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training import loop
 from educe_jax.training.checkpoints import Checkpoints, Progress
 from educe_jax.training.prepared import Prepared
@@ -34,7 +35,7 @@ def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[PrototypePredictor, Prog
 
     logger.info("Finding the topics.")
     builder, given = Builder.of(model, learner), prepared.given.for_training()
-    space, file = topics.gather(model, given, learner.train.clauses, builder.sample)
+    space, file = gathering.gather(model, given, learner.train.clauses, builder.sample)
     built = dataclasses.replace(builder, model=model.with_params(space=space)).build(file)
     if tuned:
         return built, tuned.progress, prepared

@@ -15,14 +15,16 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from scipy import sparse
 
+from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.config.settings import Settings
 from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import maths, reading, solver
-from educe_jax.prototypes.parameters import Unseen, Weights
-from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.sides import Leanings, Sides
+from educe_jax.prototypes import solver
+from educe_jax.runtime.prototypes import maths
+from educe_jax.runtime.prototypes.leanings import leanings_of
+from educe_jax.runtime.prototypes.parameters import Unseen, Weights
+from educe_jax.runtime.prototypes.reader import Clauses
+from educe_jax.runtime.prototypes.sides import Leanings, Sides
 
 _MANY_ROWS, _FOLDS_OF_MANY = 5_000, 3  # With so many, two thirds teach about as well as all.
 _ACTIVE_SHARE = 0.2  # Roughly, of the rows that lie within an SVM's margin.
@@ -73,7 +75,7 @@ class Learner:
             is_seen = (fold != left_out) | (fold == left_out).all()
             fits.append(self._solve(self._problem, is_seen, self._zeros))
             rows = fold[clauses.text_of_word()] == left_out
-            found[rows] = reading.leanings(fits[-1], clauses, clauses.ids[rows])
+            found[rows] = leanings_of(fits[-1], clauses, clauses.ids[rows])
         return found, jax.tree.map(lambda *parts: np.mean(parts, 0), *fits)
 
     def on_training_rows(self) -> Weights:

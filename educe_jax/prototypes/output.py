@@ -7,11 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
-from educe_jax.models.decisions import Params
+from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.models.losses import task_losses
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import maths, solver
-from educe_jax.prototypes.sides import Sides
+from educe_jax.prototypes import solver
+from educe_jax.runtime.decisions import Params
+from educe_jax.runtime.prototypes import maths
+from educe_jax.runtime.prototypes.sides import Sides
 
 
 class Problem(NamedTuple):

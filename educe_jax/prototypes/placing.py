@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from educe_jax.config.definitions import Correction, Definitions, Topic, name_key
+from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import unit
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes.parameters import Topics, scalar
-from educe_jax.prototypes.predictor import PrototypePredictor
-from educe_jax.prototypes.reader import Clauses
-from educe_jax.prototypes.view import Vectors
+from educe_jax.prototypes.topics.view import Vectors
+from educe_jax.runtime.encoded import unit
+from educe_jax.runtime.prototypes.parameters import Topics, scalar
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
+from educe_jax.runtime.prototypes.reader import Clauses
 
 Aims = Int[np.ndarray, "corrections 2"]  # A topic and a side. -1 leaves one as it is.
 

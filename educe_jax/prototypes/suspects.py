@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from educe_jax.data.examples import Examples
-from educe_jax.prediction import calibration
 from educe_jax.prototypes import leanings
-from educe_jax.prototypes.predictor import PrototypePredictor
-from educe_jax.prototypes.reader import Clauses
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
+from educe_jax.runtime.prototypes.reader import Clauses
 from educe_jax.tasks import Labelling, Targets
+from educe_jax.training import calibration
 
 _FAR_OFF = 3.0  # Standard deviations of the errors.
 # An unsure model disagrees with many right labels. So the text must be this many times likelier

@@ -15,19 +15,20 @@ import numpy as np
 from flax import traverse_util
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
+from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.data import splits
 from educe_jax.features.batches import Batches
-from educe_jax.features.encoded import Encoded
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.models import Spec
-from educe_jax.models.decisions import Params
 from educe_jax.models.encoders import bert
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import leanings, maths
+from educe_jax.prototypes import leanings
 from educe_jax.prototypes.leanings import Learner, Rows
-from educe_jax.prototypes.reader import ClauseReader, Clauses
-from educe_jax.prototypes.sides import Sides
+from educe_jax.runtime.decisions import Params
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.encoder.model import Spec
+from educe_jax.runtime.prototypes import maths
+from educe_jax.runtime.prototypes.reader import ClauseReader, Clauses
+from educe_jax.runtime.prototypes.sides import Sides
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Checkpoints, Progress
 from educe_jax.training.prepared import Prepared
@@ -112,20 +113,18 @@ class _Objective:
 
 def learner_of(prepared: Prepared, sides: Sides) -> Learner:
     corpus, settings, _, train, held = prepared[:5]
-    assert isinstance(train, Clauses) and isinstance(held, Clauses)
     return Learner(sides, settings, Rows(corpus.train, train), Rows(corpus.validation, held))
 
 
 def tune(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Tuned:
     """Some training texts are left out, for the steps that need leanings as unsure as new ones."""
     corpus, settings, reader, clauses = prepared[:4]
-    assert isinstance(reader, ClauseReader) and isinstance(clauses, Clauses)
     count = max(PrototypeConfig.folds, len(clauses) // PrototypeConfig.unseen_texts)
     fold = splits.folds_of_examples(corpus.train, count, settings.seed)
     rows = np.flatnonzero((fold > 0) | (not fold.any()))
     seen = dataclasses.replace(corpus, train=corpus.train.take(rows))
     logger.info("Tuning the encoder's top layers on %s of the texts.", f"{len(rows):,}")
-    held = _with_lower(reader, prepared.validation, settings.tune_layers)
+    held = _with_lower(reader.encoder, prepared.validation, settings.tune_layers)
     layers, progress = _train(
         prepared._replace(corpus=seen, train=clauses.take(rows), validation=held), sides, hooks
     )
@@ -137,7 +136,6 @@ def tune(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Tuned:
 
 def _train(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> tuple[Params, Progress]:
     corpus, settings, reader, clauses, held = prepared[:5]
-    assert isinstance(reader, ClauseReader) and isinstance(clauses, Clauses)
     model, learner, count = reader.encoder.model, learner_of(prepared, sides), len(corpus.train)
     values, weights = learner.targets
     # Under a random head, the first steps would undo what the layers know.
@@ -199,9 +197,8 @@ def _validate(
     return leanings.figures_of(sides, vectors @ head["vector"] + head["bias"], values)
 
 
-def _with_lower(reader: ClauseReader, clauses: Any, layers: int) -> Clauses:
-    assert isinstance(reader.encoder, SentenceEncoder)
-    _, lower = reader.encoder.ready_to_tune(clauses.texts[1:], layers)
+def _with_lower(encoder: SentenceEncoder, clauses: Any, layers: int) -> Clauses:
+    _, lower = encoder.ready_to_tune(clauses.texts[1:], layers)
     return dataclasses.replace(clauses, lower=lower)
 
 

@@ -5,9 +5,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from educe_jax.prediction.explanations import Record
 from educe_jax.report import highlights, wording
 from educe_jax.report.escaping import printable
+from educe_jax.runtime.explanations import Record
 
 
 def print_explanation(text: str, record: Record) -> None:

@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from educe_jax.prediction.explanations import Record, places_of
+from educe_jax.runtime.explanations import Record, places_of
 
 # Dark enough for white numerals, and light enough for a black terminal. They repeat after ten.
 COLOURS = (

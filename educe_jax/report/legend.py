@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.report.highlights import COLOURS
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 
 
 class Entry(NamedTuple):

@@ -1,7 +1,7 @@
 """An explanation as a fragment of HTML, for `_repr_html_`."""
 
-from educe_jax.prediction.explanations import Record
 from educe_jax.report import templating
+from educe_jax.runtime.explanations import Record
 
 
 def explanation_html(text: str, record: Record) -> str:

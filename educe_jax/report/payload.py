@@ -7,10 +7,10 @@ import numpy as np
 
 from educe_jax.data import photos
 from educe_jax.evaluation.breakdown import Breakdown
-from educe_jax.prediction import explanations
-from educe_jax.prediction.explanations import FLAGS, Record
 from educe_jax.report import samples, thumbnails
 from educe_jax.report.scripted import as_script
+from educe_jax.runtime import explanations
+from educe_jax.runtime.explanations import FLAGS, Record
 
 MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.

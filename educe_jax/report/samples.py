@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.encoded import Encoded, unit
-from educe_jax.features.reader import TextReader
-from educe_jax.features.tokens import split_words
+from educe_jax.runtime.encoded import Encoded, unit
+from educe_jax.runtime.reader import TextReader
+from educe_jax.runtime.text.tokens import split_words
 
 _CANDIDATE_EXCERPTS = 40
 

@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any
 
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import legend, templating
+from educe_jax.runtime.predictor import Predictor
 
 # What would end the element, and what `printable` would spell out in a way that JSON lacks.
 _UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

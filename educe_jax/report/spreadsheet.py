@@ -1,7 +1,7 @@
 """A record as one flat row, for `sheets` to write."""
 
-from educe_jax.prediction.explanations import Record
 from educe_jax.report import highlights, wording
+from educe_jax.runtime.explanations import Record
 
 Row = dict[str, str | float]
 

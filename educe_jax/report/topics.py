@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.prototypes.predictor import PrototypePredictor
 from educe_jax.report import legend
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 
 # The cosine of centred vectors above which two clauses are plainly about the same thing.
 _ALIKE = 0.45

@@ -5,10 +5,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from educe_jax.config import kinds
 from educe_jax.config.settings import Settings
-from educe_jax.models import kinds
-from educe_jax.prediction.explanations import Record
 from educe_jax.report.highlights import present
+from educe_jax.runtime.explanations import Record
 
 # By its path in a split's metrics: a figure's name, and what it means.
 _FIGURES = {

@@ -13,9 +13,9 @@ from fastapi import responses
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables.formats import as_text
 from educe_jax.errors import UserError
-from educe_jax.prediction import compact, explanations
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.report import scripted
+from educe_jax.runtime import compact, explanations
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.serving import access, http
 from educe_jax.serving.batching import Batcher, Closed, QueueFull, TextFailed
 from educe_jax.serving.metrics import Metrics, observed

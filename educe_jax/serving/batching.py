@@ -7,7 +7,7 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from educe_jax.prediction.explanations import Record
+from educe_jax.runtime.explanations import Record
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import prometheus_client as prometheus
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from educe_jax.prediction.explanations import FLAGS, Record
+from educe_jax.runtime.explanations import FLAGS, Record
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 

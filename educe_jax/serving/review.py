@@ -11,10 +11,10 @@ import pydantic
 from fastapi import responses
 
 from educe_jax.errors import UserError
-from educe_jax.features.sentences.splitting import encodable
 from educe_jax.files import storage
-from educe_jax.prototypes import edits
+from educe_jax.prototypes.editing import edits
 from educe_jax.report import scripted
+from educe_jax.runtime.text.splitting import encodable
 from educe_jax.serving import access, http
 from educe_jax.workflows.reviewing import Review
 

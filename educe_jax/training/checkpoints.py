@@ -11,7 +11,7 @@ from etils import epath
 
 from educe_jax.errors import UserError, require_readable
 from educe_jax.files import storage
-from educe_jax.models.decisions import Params
+from educe_jax.runtime.decisions import Params
 from educe_jax.training import hosts
 from educe_jax.training.step import TrainState
 

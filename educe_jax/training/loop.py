@@ -17,8 +17,8 @@ from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.batches import Batches
 from educe_jax.files import interruptions
-from educe_jax.models.decisions import Params
 from educe_jax.models.interface import Metrics, Objective
+from educe_jax.runtime.decisions import Params
 from educe_jax.training import hosts, step
 from educe_jax.training.checkpoints import Checkpoints, Progress
 

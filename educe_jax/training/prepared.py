@@ -5,16 +5,14 @@ from typing import Any, NamedTuple
 from educe_jax.config.definitions import Definitions
 from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Corpus
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Reader
 
 
 class Prepared(NamedTuple):
     corpus: Corpus
     settings: Settings
-    reader: Reader
-    train: Encoded
-    validation: Encoded
+    reader: Any  # As in `TrainingInputs`, also for the next two.
+    train: Any
+    validation: Any
     facts: dict[str, Any]
     hashes: dict[str, str]  # Fingerprints of the data that training depends on.
     given: Definitions  # The owner's topics and corrections, if any.

@@ -13,7 +13,6 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches, Dispatch
-from educe_jax.models.decisions import Params
 from educe_jax.models.encoders.products import ALGORITHMS
 from educe_jax.models.interface import (
     AXIS,
@@ -25,6 +24,7 @@ from educe_jax.models.interface import (
     State,
     Words,
 )
+from educe_jax.runtime.decisions import Params
 from educe_jax.training import devices
 
 

@@ -8,9 +8,9 @@ from jaxtyping import Bool, Float
 
 from educe_jax.evaluation import keywords
 from educe_jax.models.concepts.seeds import parse_seeds, require_room, seed_direction
-from educe_jax.models.decisions import Params
 from educe_jax.models.losses import task_losses
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Params
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.tasks import Targets, Task
 from educe_jax.training.prepared import Prepared
 

@@ -10,13 +10,14 @@ from educe_jax.data import sources, splits
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.sentences.reader import EncoderReader
 from educe_jax.files import storage
 from educe_jax.files.digests import digest
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.runtime import saved
+from educe_jax.runtime.encoder.reader import EncoderReader
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training import workdir
-from educe_jax.workflows import corrections, editing, owner_files, preparing, runs, saved
+from educe_jax.workflows import corrections, editing, owner_files, preparing, runs
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -14,15 +14,15 @@ from educe_jax.config.settings import MAX_CONCEPTS
 from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.sentences.reader import EncoderReader
-from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.reader import WordReader
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.models.losses import task_losses
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.prediction.review import fingerprint
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.encoder.reader import EncoderReader
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.review import fingerprint
+from educe_jax.runtime.text.tokens import Tokenizer
 from educe_jax.tasks import Targets
 from educe_jax.workflows import deployment
 from educe_jax.workflows.fitting import tune_thresholds

@@ -9,11 +9,12 @@ from typing import Any
 from educe_jax.config.definitions import Definitions
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import assembly, changes, describing, formulas, leanings, pairing
-from educe_jax.prototypes.exported import ExportedPredictor
+from educe_jax.prototypes import building, concepts, leanings, notes
+from educe_jax.prototypes.editing import changes
 from educe_jax.prototypes.leanings import Learner, Rows
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.prototypes import formulas
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training.prepared import Prepared
 from educe_jax.workflows import deployment
 from educe_jax.workflows.fitting import tune_thresholds
@@ -24,11 +25,11 @@ _SHOWN_CHANGES = 20
 
 
 def is_editable(predictor: Predictor) -> bool:
-    return type(predictor) is PrototypePredictor
+    return isinstance(predictor, PrototypePredictor) and not predictor.is_export
 
 
 def editable(predictor: Predictor, ability: str = "has a concept file") -> PrototypePredictor:
-    if isinstance(predictor, ExportedPredictor):
+    if predictor.is_export:
         raise UserError("This model is an export. Use the model from which it was made.")
     if not isinstance(predictor, PrototypePredictor):
         raise UserError(
@@ -46,12 +47,12 @@ class Editor:
         self.held = model.reader.without_validation().encode(validation.inputs)
 
     @functools.cached_property
-    def builder(self) -> assembly.Builder:
+    def builder(self) -> building.Builder:
         model, train = self.model, self.train
         rows = Rows(train, model.reader.encode(train.inputs)), Rows(self.validation, self.held)
         offset, scale = model.task.units(train.targets)
         plain = dataclasses.replace(model, offset=offset, scale=scale, thresholds=0 * scale)
-        return assembly.Builder.of(plain, Learner(model.sides, model.settings, *rows))
+        return building.Builder.of(plain, Learner(model.sides, model.settings, *rows))
 
     def rebuild(self, file: Definitions) -> PrototypePredictor:
         """The model of these definitions. If only names change, its answers stay as they are."""
@@ -60,7 +61,7 @@ class Editor:
             return self.refit(file)
         bare = tuple(topic._replace(concepts=()) for topic in file.topics)
         model = dataclasses.replace(model, file=file._replace(topics=bare))
-        return describing.named(model, pairing.listed(file.topics, model.sides, model.labels))
+        return notes.named(model, concepts.listed(file.topics, model.sides, model.labels))
 
     def refit(self, file: Definitions) -> PrototypePredictor:
         """Fits the output layer, the thresholds and the calibration to these definitions."""

@@ -4,26 +4,24 @@ import dataclasses
 import logging
 import random
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from educe_jax.data import sources
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
-from educe_jax.features.sentences import graph, requirements
-from educe_jax.features.sentences.exported import ExportedEncoder
+from educe_jax.features.sentences import graph
 from educe_jax.files import storage
-from educe_jax.prediction import explanations
-from educe_jax.prediction.predictor import Predictor
 from educe_jax.prototypes import leanings
-from educe_jax.prototypes.exported import ExportedPredictor, ExportedReader
+from educe_jax.runtime import explanations
+from educe_jax.runtime.encoder import requirements
+from educe_jax.runtime.encoder.exported import ExportedEncoder
+from educe_jax.runtime.predictor import Predictor
 from educe_jax.training import workdir
 from educe_jax.workflows import corrected_runs, editing
 
 logger = logging.getLogger(__name__)
-
-Kind = TypeVar("Kind")
 
 FEWEST_FOR_INT8 = 300  # Among fewer texts, even no change at all does not show that 99% stay.
 _MOST_TEXTS = 2_000
@@ -51,7 +49,7 @@ class Agreement(NamedTuple):
 REQUIRED = Agreement(0.99, 0.97, 0.99)
 
 
-def export(predictor: Predictor, is_int8: bool) -> ExportedPredictor:
+def export(predictor: Predictor, is_int8: bool) -> Predictor:
     source = editing.editable(predictor, "can be exported")
     encoder = source.reader.encoder
     table_only = dataclasses.replace(
@@ -59,9 +57,9 @@ def export(predictor: Predictor, is_int8: bool) -> ExportedPredictor:
     )
     built = graph.build(encoder.model, encoder.unpooled, is_int8)
     light = ExportedEncoder(table_only, built, requirements.installed())
-    reader = _recast(source.reader, ExportedReader, encoder=light)
+    reader = dataclasses.replace(source.reader, encoder=light)
     params = {name: part for name, part in source.params.items() if name != "unseen"}
-    return _recast(source, ExportedPredictor, reader=reader, params=params)
+    return dataclasses.replace(source, reader=reader, params=params)
 
 
 def held_out_texts(model_dir: str, given: Sequence[str]) -> list[str]:
@@ -80,7 +78,7 @@ def held_out_texts(model_dir: str, given: Sequence[str]) -> list[str]:
 
 def compared(
     source: Predictor, texts: Sequence[str], precisions: Sequence[str]
-) -> Iterator[tuple[str, ExportedPredictor, Agreement]]:
+) -> Iterator[tuple[str, Predictor, Agreement]]:
     """An export in each precision, until one passes."""
     model = editing.editable(source, "can be exported")
     # If the final leanings learnt from these texts, only the blind ones meet them as new.
@@ -122,10 +120,7 @@ def _flagging(predictor: Predictor) -> Predictor:
     if predictor.review is None or predictor.marks_for_review:
         return predictor
     target = (1 + predictor.review.is_right.mean()) / 2  # Which halves its errors.
-    settings = dataclasses.replace(predictor.settings, target_accuracy=target)
-    return dataclasses.replace(
-        predictor, settings=settings, review=predictor.review.reaching(target)
-    )
+    return predictor.with_target(target)
 
 
 def _corpus_of_run(model_dir: str) -> Corpus | None:
@@ -137,8 +132,3 @@ def _corpus_of_run(model_dir: str) -> Corpus | None:
     except UserError as error:
         logger.warning("The rows of the run in %s cannot be read again. %s", run, error)
         return None
-
-
-def _recast(instance: Any, subclass: type[Kind], **changes: Any) -> Kind:
-    fields = {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
-    return subclass(**fields | changes)

@@ -4,20 +4,21 @@ import dataclasses
 import functools
 from collections.abc import Callable
 
+from educe_jax.config.kinds import Grounds, kind_of
 from educe_jax.config.options import resolved
 from educe_jax.evaluation import concepts
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.batches import training_batches
-from educe_jax.features.encoded import Encoded
 from educe_jax.legacy import resuming
 from educe_jax.legacy.predictor import SentencePredictor
 from educe_jax.legacy.reader import SentenceReader
-from educe_jax.models.decisions import Params
 from educe_jax.models.interface import Schedule
-from educe_jax.models.kinds import Grounds, kind_of
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.networks.predictor import NetworkPredictor
 from educe_jax.prototypes import fitting as prototypes
-from educe_jax.prototypes.reader import ClauseReader
+from educe_jax.runtime.decisions import Params
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.prototypes.reader import ClauseReader
 from educe_jax.tasks import Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
@@ -50,7 +51,7 @@ def _fit_weights(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Prog
         old = SentencePredictor.untrained(settings, corpus, reader)
         predictor, progress = _fit_network(old, prepared, hooks, lambda _: first)
         return resuming.finish(prepared, predictor), progress
-    untrained = Predictor.untrained(settings, corpus, reader)
+    untrained = NetworkPredictor.untrained(settings, corpus, reader)
     if kind_of(settings).grounds is not Grounds.CONCEPTS:
         return _fit_network(untrained, prepared, hooks, dict)
     seeded = functools.partial(concept_steps.plant_seeds, prepared)
@@ -61,7 +62,10 @@ def _fit_weights(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Prog
 
 
 def _fit_network(
-    untrained: Predictor, prepared: Prepared, hooks: loop.Hooks, start: Callable[[Params], Params]
+    untrained: NetworkPredictor,
+    prepared: Prepared,
+    hooks: loop.Hooks,
+    start: Callable[[Params], Params],
 ) -> tuple[Predictor, Progress]:
     """`start` may change the first parameters."""
     train, settings = prepared.corpus.train, untrained.settings
@@ -79,14 +83,14 @@ def _fit_network(
     return _trained(untrained, prepared, params), progress
 
 
-def _trained(untrained: Predictor, prepared: Prepared, params: Params) -> Predictor:
+def _trained(untrained: NetworkPredictor, prepared: Prepared, params: Params) -> NetworkPredictor:
     if untrained.settings.rate_over == "set":
         params = rationale_steps.with_threshold(untrained.model, params, prepared.validation)
     return dataclasses.replace(untrained, params=params)
 
 
 def _validate(
-    untrained: Predictor, prepared: Prepared, gold: Assessment | None, params: Params
+    untrained: NetworkPredictor, prepared: Prepared, gold: Assessment | None, params: Params
 ) -> dict[str, float]:
     predictor = _trained(untrained, prepared, params)
     task, targets = predictor.task, prepared.corpus.validation.targets

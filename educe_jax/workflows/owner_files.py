@@ -9,9 +9,10 @@ from educe_jax.config.definitions import Definitions, Topic, distinct
 from educe_jax.config.settings import Settings
 from educe_jax.data.examples import Corpus
 from educe_jax.files import storage
-from educe_jax.prototypes import concept_file, edits, suspects
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes import suspects
+from educe_jax.prototypes.editing import concept_file, edits
 from educe_jax.report.escaping import spreadsheet_text
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training import workdir
 
 logger = logging.getLogger(__name__)

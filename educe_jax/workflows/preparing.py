@@ -1,26 +1,30 @@
 """Reads a corpus into arrays, and resolves the settings for it."""
 
 import dataclasses
+import functools
 import logging
+from collections.abc import Callable
 
 import numpy as np
 
+from educe_jax.config import kinds
 from educe_jax.config.defaults import Shape
 from educe_jax.config.definitions import Definitions
 from educe_jax.config.settings import Settings
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus, example_weights
 from educe_jax.errors import UserError, require_unforked
-from educe_jax.features.reader import Reader, warn_of_cuts
+from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
+from educe_jax.features.photos.reader import PhotoReader
+from educe_jax.features.words.reader import WordReader
 from educe_jax.files.digests import digest, digest_of_texts
-from educe_jax.models import kinds
+from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds, require_room
-from educe_jax.prototypes import concept_file
-from educe_jax.prototypes.reader import ClauseReader
+from educe_jax.prototypes import excerpts
+from educe_jax.prototypes.editing import concept_file
 from educe_jax.training import devices
 from educe_jax.training.prepared import Prepared
 from educe_jax.workflows import owner_files
-from educe_jax.workflows.classes import classes_of
 
 logger = logging.getLogger(__name__)
 
@@ -28,11 +32,11 @@ logger = logging.getLogger(__name__)
 def prepare(
     corpus: Corpus,
     settings: Settings,
-    reading: type[Reader] | None = None,
+    is_format_2: bool = False,
     begun_with: str | None = None,
 ) -> Prepared:
     """`begun_with` are the ignored words of the run that is being resumed, if any."""
-    reading = reading or classes_of(settings).reader
+    units = kinds.units_of(settings)
     if not kinds.kind_of(settings).leaves_model:
         raise UserError("The SVM is a baseline of educe train only, and makes no model.")
     kinds.warn_of_ignored(settings)
@@ -40,7 +44,7 @@ def prepare(
     require_room(parse_seeds(settings.seed_concepts), settings.concepts)
     example_weights(corpus.train.targets, settings.balance_classes)
     given, file_hashes = Definitions(), {}
-    if settings.concept_file and reading is ClauseReader:
+    if settings.concept_file and units is kinds.Units.SENTENCES and not is_format_2:
         given = concept_file.read(settings.concept_file)
         file_hashes["concept file's"] = concept_file.content_hash(given)
         given = owner_files.completed(given, settings.concept_file)
@@ -53,8 +57,13 @@ def prepare(
         settings = dataclasses.replace(settings, ignore_words=", ".join(words))
     require_unforked()
     devices.announce()
-    file = [given] if reading is ClauseReader else []
-    reader, train, settings, facts, hashes = reading.for_training(corpus, settings, *file)
+    readers: dict[kinds.Units, Callable[..., TrainingInputs]] = {
+        kinds.Units.WORDS: WordReader.for_training,
+        kinds.Units.REGIONS: PhotoReader.for_training,
+        kinds.Units.SENTENCES: functools.partial(excerpts.for_training, given=given),
+    }
+    read = SentenceReader.for_training if is_format_2 else readers[units]
+    reader, train, settings, facts, hashes = read(corpus, settings)
     settings = kinds.resolve(settings, Shape.of(train.lengths, len(corpus.labels)))
     validation = reader.without_validation().encode(corpus.validation.inputs)
     warn_of_cuts(int(validation.cut.sum()), len(validation), "validation")

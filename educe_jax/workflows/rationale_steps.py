@@ -7,11 +7,11 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from educe_jax.config.options import resolved
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Params
 from educe_jax.models.interface import Model, Words
 from educe_jax.models.rationales.model import Rationale
-from educe_jax.prediction import inference
+from educe_jax.networks import inference
+from educe_jax.runtime.decisions import Params
+from educe_jax.runtime.encoded import Encoded
 
 
 def with_threshold(model: Model, params: Params, held_out: Encoded) -> Params:

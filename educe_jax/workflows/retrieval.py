@@ -9,7 +9,8 @@ import numpy as np
 from etils import epath
 from jaxtyping import Bool, Int
 
-from educe_jax.config import defaults
+from educe_jax.config import defaults, kinds
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.data.published import askubuntu
@@ -19,17 +20,15 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation.faithfulness import random_excerpts
 from educe_jax.evaluation.ranking import ranking_scores
 from educe_jax.features.batches import training_batches
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import excerpts
 from educe_jax.features.words.reader import WordReader
 from educe_jax.files import storage
-from educe_jax.models import kinds
-from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.interface import Schedule
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.retrieval import Retrieval
-from educe_jax.prediction import inference
-from educe_jax.prediction.explanations import selected_ranges
+from educe_jax.networks import inference
+from educe_jax.runtime.decisions import Decision, Params
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.explanations import selected_ranges
+from educe_jax.runtime.reader import excerpts
 from educe_jax.tasks import TASKS
 from educe_jax.training import hosts, loop, step, workdir
 from educe_jax.training.checkpoints import Progress

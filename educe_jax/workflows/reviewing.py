@@ -12,9 +12,10 @@ from educe_jax.data import sources
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
-from educe_jax.prototypes import changes, concepts, edits
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.editing import changes, edits
 from educe_jax.report import wording
+from educe_jax.runtime.prototypes.output import passes_floors
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.workflows import corrected_runs, editing, owner_files, runs, unsaved
 
 _CLAUSES_A_PAGE, _CONTEXT = 25, 120
@@ -102,7 +103,7 @@ class Review:
         if name not in names:
             raise UserError(f"There is no topic {name!r}.")
         reading = builder.read(model.topics)
-        counts = concepts.passes_floors(model.topics, clauses, reading)
+        counts = passes_floors(model.topics, clauses, reading)
         rows = np.flatnonzero((reading.topic == names.index(name)) & counts)
         rows = rows[np.lexsort([reading.lead[rows], reading.is_corrected[rows]])]
         distinct = {clauses.texts[clauses.ids[row]]: row for row in rows.tolist()}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import jax
 from etils import epath
 
-from educe_jax.config import defaults
+from educe_jax.config import defaults, kinds
 from educe_jax.config.options import Options, option
 from educe_jax.config.settings import Settings
 from educe_jax.data import sources, splits
@@ -19,17 +19,16 @@ from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.evaluation import baselines, health, svm
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.features.reader import warn_of_cuts
+from educe_jax.features.inputs import warn_of_cuts
 from educe_jax.files import storage
 from educe_jax.legacy import resuming
-from educe_jax.models import kinds
-from educe_jax.prediction.predictor import Predictor
-from educe_jax.prototypes import concept_file
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes.editing import concept_file
+from educe_jax.runtime import saved
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training import hosts, leases, loop, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
-from educe_jax.workflows import editing, fitting, owner_files, preparing, saved
-from educe_jax.workflows.classes import classes_of
+from educe_jax.workflows import editing, fitting, owner_files, preparing
 
 logger = logging.getLogger(__name__)
 
@@ -85,8 +84,7 @@ def train(
         if earlier := hosts.on_leader(lambda: resuming.old_settings(home, options.overwrite)):
             settings, version = resuming.completed(settings, earlier), resuming.FORMAT_VERSION
         resumed = {} if options.overwrite else hosts.on_leader(lambda: workdir.resumable(home))
-        reading = classes_of(settings, version).reader
-        prepared = preparing.prepare(corpus, settings, reading, resumed.get("ignore_words"))
+        prepared = preparing.prepare(corpus, settings, bool(earlier), resumed.get("ignore_words"))
         run = describe_run(prepared.settings, data, prepared.hashes) | {"model_format": version}
         with begun(home, run, options) as folder:
             with following(folder, options, stop_requested) as hooks:

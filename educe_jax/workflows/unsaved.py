@@ -10,7 +10,7 @@ from etils import epath
 
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prototypes.edits import Edit
+from educe_jax.prototypes.editing.edits import Edit
 
 _EDIT = "# edit: "
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from educe_jax.data.examples import Examples
 from educe_jax.features.batches import training_batches
-from educe_jax.workflows import preparing, saved
+from educe_jax.runtime import saved
+from educe_jax.workflows import preparing
 from experiments import predict
 from experiments.benchmarking import steps, workers
 

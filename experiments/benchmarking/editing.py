@@ -22,8 +22,9 @@ from educe_jax.config.definitions import Correction, Definitions
 from educe_jax.config.options import Options, option
 from educe_jax.data.tables import reading
 from educe_jax.evaluation import aspects
-from educe_jax.prototypes import concept_file, edits, suspects
-from educe_jax.prototypes.predictor import PrototypePredictor
+from educe_jax.prototypes import suspects
+from educe_jax.prototypes.editing import concept_file, edits
+from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.workflows import editing
 from experiments import program
 
@@ -144,7 +145,8 @@ def topics_of(model: EduceClassifier, rows: Rows) -> list[set[str]]:
 
 def _clause_topics(model: PrototypePredictor, rows: Rows) -> np.ndarray:
     names = np.array([topic.name for topic in model.file.topics])
-    return names[model.read(model.reader.encode(texts_and_labels(rows)[0])).topic]
+    clauses = model.reader.encode(texts_and_labels(rows)[0])
+    return names[model.placer(model.topics).place(clauses, model.leanings(clauses)).topic]
 
 
 def marked(model: EduceClassifier, rows: Rows) -> aspects.Marked:

@@ -10,7 +10,7 @@ from torch.nn.utils import rnn
 from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Dispatch
-from educe_jax.features.encoded import Encoded
+from educe_jax.runtime.encoded import Encoded
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 _IMPOSSIBLE = -1e9

@@ -19,9 +19,9 @@ from educe_jax.data.examples import Corpus
 from educe_jax.evaluation import aspects, baselines
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.gold import Gold
-from educe_jax.prediction.explanations import selected_ranges
-from educe_jax.prototypes import concept_file
-from educe_jax.prototypes.discovery import OVERALL
+from educe_jax.prototypes.editing import concept_file
+from educe_jax.prototypes.topics.discovery import OVERALL
+from educe_jax.runtime.explanations import selected_ranges
 from educe_jax.workflows import editing
 from experiments import program
 from experiments.benchmarking import editing as owner

@@ -12,8 +12,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from educe_jax.prototypes.reader import ClauseReader
-from educe_jax.workflows import saved
+from educe_jax.runtime import saved
+from educe_jax.runtime.prototypes.reader import ClauseReader
 from experiments import predict, program
 from experiments.benchmarking import workers
 

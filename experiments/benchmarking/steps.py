@@ -14,7 +14,7 @@ import numpy as np
 from educe_jax.config.settings import Settings
 from educe_jax.features.batches import Batches, Dispatch, training_batches
 from educe_jax.models.interface import Schedule
-from educe_jax.models.kinds import build_model
+from educe_jax.models.networks import build_model
 from educe_jax.tasks import TASKS
 from educe_jax.training import step
 from educe_jax.workflows import preparing

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from educe_jax.config import defaults
+from educe_jax.config import defaults, kinds
 from educe_jax.config.settings import Settings
 from educe_jax.features.words.reader import default_max_words
-from educe_jax.models import kinds
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from educe_jax.data import in_memory, messages, own, replies, splits
 from educe_jax.data.examples import Examples
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.features.normalising import normalise
-from educe_jax.features.sentences import splitting
+from educe_jax.runtime.text import splitting
+from educe_jax.runtime.text.normalising import normalise
 
 EVERYDAY = Path(__file__).parents[1] / "fixtures/everyday"
 

@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from educe_jax.evaluation import linear, ngrams
-from educe_jax.features.tokens import split_words
+from educe_jax.runtime.text.tokens import split_words
 from tests import planted
 
 

@@ -5,10 +5,10 @@ import pytest
 
 from educe_jax.config.settings import Settings
 from educe_jax.evaluation import faithfulness
-from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.reader import WordReader
 from educe_jax.features.words.vectors import ListedVectors
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.networks.predictor import NetworkPredictor
+from educe_jax.runtime.text.tokens import Tokenizer
 
 WORDS = ["good", "bad", "the", "a", "filler"]
 GOOD, BAD, THE, A, _ = np.eye(5, dtype="f")
@@ -51,7 +51,7 @@ def model(presence, pointer_of):
     )
     vectors = ListedVectors(np.eye(5, dtype=np.float16), {w: i for i, w in enumerate(WORDS)})
     reader, zero = WordReader(vectors, Tokenizer(), 64), np.zeros(2)
-    return Predictor(
+    return NetworkPredictor(
         settings, "classes", ("good", "bad"), reader, params, zero, zero + 1, zero, ("0", "1")
     )
 

@@ -9,7 +9,7 @@ from educe_jax import EduceClassifier
 from educe_jax.config import defaults
 from educe_jax.evaluation import aspects, meaning
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.models import SentenceModel
+from educe_jax.runtime.encoder.model import SentenceModel
 
 
 def test_effective_concepts_and_the_fit_of_names():

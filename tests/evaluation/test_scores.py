@@ -10,8 +10,8 @@ from educe_jax.data.published.askubuntu import Query
 from educe_jax.evaluation import concepts, keywords, svm
 from educe_jax.evaluation.gold import Gold
 from educe_jax.evaluation.ranking import ranking_scores
-from educe_jax.features.encoded import Encoded
-from educe_jax.models.decisions import Concepts
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.encoded import Encoded
 from educe_jax.tasks import TASKS
 
 RNG = np.random.default_rng(0)

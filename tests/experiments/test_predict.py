@@ -5,7 +5,7 @@ import json
 import pytest
 
 from educe_jax.errors import UserError
-from educe_jax.prediction import explanations
+from educe_jax.runtime import explanations
 from tests import planted
 
 ROWS = [

@@ -8,7 +8,7 @@ from educe_jax.config.settings import Settings
 from educe_jax.data.published import askubuntu
 from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
-from educe_jax.workflows import saved
+from educe_jax.runtime import saved
 from experiments import as_questions, program
 from tests import photo_fixtures, planted
 

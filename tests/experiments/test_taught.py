@@ -11,8 +11,9 @@ import pytest
 from educe_jax import EduceClassifier
 from educe_jax.errors import UserError
 from educe_jax.report import sheets
+from educe_jax.runtime import saved
 from educe_jax.training.loop import Preempted
-from educe_jax.workflows import runs, saved
+from educe_jax.workflows import runs
 from tests import planted, programs
 
 QUOTED = "w1 apple pear w2\n\nOn 2 May, Ann wrote:\n" + "> iron tin zinc\n" * 3

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from educe_jax.data.examples import example_weights
 from educe_jax.features.batches import Batches, bucket_widths
-from educe_jax.features.encoded import Encoded
+from educe_jax.runtime.encoded import Encoded
 
 
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=80), st.integers(1, 9), st.integers(1, 4))

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 from educe_jax.config.defaults import CONTEXT_SIZE
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.features.words.context import word_states
 from educe_jax.models.concepts.network import Network
 from educe_jax.models.interface import Words
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.model import Rationale
+from educe_jax.runtime import saved
+from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.tasks import TASKS
-from educe_jax.workflows import saved
 from tests import planted, tiny_encoder
 
 TEXTS, LABELS = planted.corpus(30, seed=2)

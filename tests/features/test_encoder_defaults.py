@@ -11,11 +11,11 @@ import pytest
 
 from educe_jax.config.defaults import ENGLISH_ENCODER
 from educe_jax.features.sentences import graph
-from educe_jax.features.sentences.cache import SentenceCache
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.exported import ExportedEncoder
-from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.files import hub
+from educe_jax.runtime.encoder.cache import SentenceCache
+from educe_jax.runtime.encoder.exported import ExportedEncoder
+from educe_jax.runtime.encoder.model import SentenceModel
 from tests import planted, tiny_encoder
 
 TEXTS = ["My parcel is late.", "I was charged twice."]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from educe_jax.config import defaults
-from educe_jax.features.sentences import languages
+from educe_jax.runtime.text import languages
 
 EVERYDAY = Path(__file__).parents[1] / "fixtures/everyday"
 SHORT = {

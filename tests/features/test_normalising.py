@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from educe_jax.features.normalising import normalise
+from educe_jax.runtime.text.normalising import normalise
 
 PIECES = [
     *("&amp;", "&#105;", "&lt;", "b&gt;", " #39;", "quot;", "<b>", "</p>", "<br />", "<!--", "-->"),

@@ -10,12 +10,13 @@ import pytest
 
 from educe_jax.config.defaults import MULTILINGUAL_ENCODER
 from educe_jax.errors import UserError
-from educe_jax.features.normalising import normalise
-from educe_jax.features.sentences import cache, languages, splitting
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.legibility import Legibility
-from educe_jax.features.sentences.models import SentenceModel, Usage
 from educe_jax.files import hub
+from educe_jax.runtime.encoder import cache
+from educe_jax.runtime.encoder.legibility import Legibility
+from educe_jax.runtime.encoder.model import SentenceModel, Usage
+from educe_jax.runtime.text import languages, splitting
+from educe_jax.runtime.text.normalising import normalise
 from tests import planted, tiny_encoder
 from tests import record_sentence_vectors as recorded
 

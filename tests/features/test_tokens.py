@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from educe_jax.config.settings import Settings
-from educe_jax.features.tokens import Tokenizer, normal_form, split_words
+from educe_jax.runtime.text.tokens import Tokenizer, normal_form, split_words
 
 
 @given(st.text() | st.text(st.characters(max_codepoint=127)))

@@ -1,9 +1,9 @@
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from educe_jax.features.encoded import Encoded
 from educe_jax.features.words import tuning
 from educe_jax.features.words.vectors import ListedVectors
+from educe_jax.runtime.encoded import Encoded
 
 RNG = np.random.default_rng(0)
 

@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 from jax.flatten_util import ravel_pytree
 
-from educe_jax.config import defaults
+from educe_jax.config import defaults, kinds
 from educe_jax.config.settings import Settings
-from educe_jax.models import kinds
 from educe_jax.models.interface import Batch, Schedule, Words
-from educe_jax.models.kinds import build_model
+from educe_jax.models.networks import build_model
 from educe_jax.tasks import TASKS
 
 RNG = np.random.default_rng(0)

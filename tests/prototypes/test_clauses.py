@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from educe_jax.data.examples import COLUMN_END, Examples
-from educe_jax.features.normalising import normalise
-from educe_jax.prototypes import formulas
-from educe_jax.prototypes.cutting import PASSAGE_WORDS, Cutting, split
+from educe_jax.runtime.prototypes import formulas
+from educe_jax.runtime.prototypes.excerpts import PASSAGE_WORDS, Cutting, split
+from educe_jax.runtime.text.normalising import normalise
 from tests import planted
 
 USUAL = formulas.usual(["en"], Examples(["A text."], np.ones((1, 1))))

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from educe_jax import UserError
 from educe_jax.config.definitions import Correction, Definitions, Entry, Topic
-from educe_jax.prototypes import concept_file, pairing
+from educe_jax.prototypes import concepts
+from educe_jax.prototypes.editing import concept_file
 
 PLAIN = "topics:\n  - name: Noise\n    examples: [It was far too loud., Nice and quiet.]\n"
 ODD = st.sampled_from(["No", "1.10", "null", "a: b", "# x", "- y", "[a, b]", "*z", "it's", "~"])
@@ -172,5 +173,5 @@ def test_approved_concepts_keep_their_ids_and_the_others_their_order():
     topics = [Topic("a", ()), Topic("b", (), approved=True), Topic("c", ())]
     required = {(0, 0): Entry("", 7), (0, 1): Entry("", 5), (1, 0): Entry("", 2)}
     required |= {(1, 1): Entry("", ignore=True), (2, 0): Entry("", 7)}
-    owners = pairing.number(required | {(2, 1): Entry("")}, topics, 2)
+    owners = concepts.number(required | {(2, 1): Entry("")}, topics, 2)
     assert owners.tolist() == [[1, 0], [2, -1], [1, 3]]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from educe_jax import UserError
 from educe_jax.config.definitions import Correction, Definitions, Topic
-from educe_jax.prototypes import concept_file, edits
+from educe_jax.prototypes.editing import concept_file, edits
 
 NOISE, FOOD = Topic("Noise", ("Too loud.",), False), Topic("Food", ("Tasty.",), False)
 FILE = Definitions((NOISE, FOOD, Topic("OTHER", (), False)))

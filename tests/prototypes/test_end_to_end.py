@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
 from educe_jax.config import defaults
-from educe_jax.prediction import explanations
 from educe_jax.prototypes import shortcuts
+from educe_jax.runtime import explanations
 from tests import planted
 
 with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:

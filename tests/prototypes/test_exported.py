@@ -15,12 +15,11 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from educe_jax import EduceClassifier, UserError
-from educe_jax.features.encoded import unit
 from educe_jax.features.sentences import graph
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.exported import ExportedEncoder
-from educe_jax.features.sentences.models import SentenceModel, Usage
-from educe_jax.workflows import exporting, saved
+from educe_jax.runtime import saved
+from educe_jax.runtime.encoder.exported import ExportedEncoder
+from educe_jax.runtime.encoder.model import SentenceModel, Usage
 from tests import planted, tiny_encoder
 from tests.prototypes.test_end_to_end import PROBLEMS, TEXTS
 
@@ -53,22 +52,6 @@ def test_the_graph_computes_what_jax_does(pooling, usage, is_relative, tmp_path)
         assert {node.domain for node in parsed.graph.node} == {""}
         found = ExportedEncoder(model, built).encode(texts)
         np.testing.assert_allclose(found, source.encode(texts), atol=tolerance)
-
-
-def test_numpy_reads_clauses_as_jax_does(tickets_run):
-    source = saved.load(tickets_run / "model")
-    clauses = source.reader.encode([*TEXTS[:30], "", "Привет, мир"])
-    topics = source.params["topics"]
-    # The first clause is corrected, to the last topic and its first side.
-    fixed = {
-        "fixed": np.vstack([[len(topics["centres"]) - 1, 0], topics["fixed"]]).astype(np.int32),
-        "fixed_vectors": np.vstack([unit(clauses.table[1:2]), topics["fixed_vectors"]]),
-    }
-    source = dataclasses.replace(source, params=source.params | {"topics": topics | fixed})
-    expected, found = source.read(clauses), exporting.export(source, True).read(clauses)
-    assert found.is_corrected[0] and found.topic[0] == len(topics["centres"]) - 1
-    for ours, theirs in zip(found, expected, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 def test_its_records_are_its_sources_but_for_rounding(light, tickets_run, tmp_path):

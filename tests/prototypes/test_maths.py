@@ -9,8 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from educe_jax import core
-from educe_jax.prototypes import maths
-from educe_jax.prototypes.parameters import Topics
+from educe_jax.runtime.prototypes import maths
 
 
 def normal(seed, *shapes):
@@ -65,32 +64,3 @@ def test_for_only_rises_and_against_only_falls_whatever_is_learnt(seed):
     ranks = np.random.default_rng(seed).permutation(5)
     against, in_favour = maths.slopes(ranks, *normal(seed, (2, 4)))[:, np.argsort(ranks)]
     assert (np.diff(against) < 0).all() and (np.diff(in_favour) > 0).all()
-
-
-@pytest.mark.parametrize("library", [np, jnp])
-@pytest.mark.parametrize(
-    ("cosines", "rival", "weight", "fixed", "expected"),
-    [
-        ([0.6, 0.5, 0], 0, 0, -1, (0, 0)),
-        ([0.6, 0.5, 0], 0, 0.2, -1, (1, 1)),  # 0.6 - 0.2 * 1.5 is under 0.5.
-        ([0.9, 0.5, 0], 0, 0.2, -1, (0, 0)),
-        ([0.9, 0.5, 0], 0, 100, -1, (1, 1)),
-        ([0.9, 0.2, 0], 0, 100, -1, (2, 1)),  # The topic of its side is under the floor.
-        ([0.1, 0.5, 0], 0.6, 100, -1, (2, 1)),  # A cluster without a name is nearer.
-        ([0.1, 0.5, 0], 0.6, 100, 0, (0, 0)),
-    ],
-)
-def test_an_excerpt_gets_the_nearest_topic_of_its_side_or_else_other(
-    library, cosines, rival, weight, fixed, expected
-):
-    fields = dict.fromkeys(Topics._fields, [0.0]) | {
-        "offered": [[True, False], [False, True], [True, True]],
-        "other": [2],
-        "least_fit": [0.25],
-        "leaning_weight": [float(weight)],
-        "fixed": [[fixed, -1], [-1, -1]],
-        "fixed_vectors": [[float(fixed >= 0)], [0.0]],
-    }
-    topics = Topics(**{name: library.array(value) for name, value in fields.items()})
-    arrays = map(library.array, ([1.0], cosines, [float(rival)], [0.0, 1.5]))
-    assert maths.read_clause(topics, *arrays)[:3] == (*expected, 1.5 * expected[1])

@@ -59,7 +59,8 @@ def test_a_verdict_is_overall_and_a_strange_thing_counts_without_a_name(model):
     )
     assert (verdict["name"], strange["name"]) == ("Overall (for)", "Other (against)")
     inner, texts = model._fitted, ["The referee was terrible.", "The food was terrible."]
-    assert inner.backing(np.zeros((2, 4)), inner.reader.encode(texts)).tolist() == [0, 1]
+    encoded = inner.reader.encode(texts)
+    assert inner.backing(inner.decide(encoded), encoded).tolist() == [0, 1]
 
 
 @settings(max_examples=25)

@@ -6,23 +6,14 @@ from scipy import optimize
 from sklearn.linear_model import Ridge
 
 from educe_jax.config.definitions import Topic
+from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
 from educe_jax.data.examples import Corpus, Examples
-from educe_jax.features.encoded import unit
-from educe_jax.models.prototypes import PrototypeConfig
-from educe_jax.prototypes import (
-    examples,
-    fitting,
-    leanings,
-    names,
-    nouns,
-    placing,
-    sides,
-    tuning,
-    view,
-)
-from educe_jax.prototypes.sides import Sides
-from educe_jax.prototypes.terms import Vocabulary
+from educe_jax.prototypes import fitting, leanings, placing, scales, tuning
+from educe_jax.prototypes.topics import examples, names, nouns, view
+from educe_jax.runtime.encoded import unit
+from educe_jax.runtime.prototypes.sides import Sides
+from educe_jax.runtime.prototypes.terms import Vocabulary
 from educe_jax.tasks import TASKS
 from educe_jax.training import loop
 from educe_jax.workflows import preparing
@@ -147,7 +138,9 @@ def test_an_order_needs_both_the_names_and_the_texts(labels, lie_on_a_line, posi
     targets = np.eye(4)[np.arange(400) % 4]
     means = np.outer(positions or range(4), np.ones(4)) if lie_on_a_line else np.eye(4)
     vectors = targets @ means + RNG.normal(size=(400, 4))
-    found = sides.may_be_ordered(labels) and sides.positions(labels, targets, vectors, np.eye(4)[0])
+    found = scales.may_be_ordered(labels) and scales.positions(
+        labels, targets, vectors, np.eye(4)[0]
+    )
     assert (found or ()) == pytest.approx(positions)
 
 
@@ -158,7 +151,7 @@ def test_an_order_needs_both_the_names_and_the_texts(labels, lie_on_a_line, posi
 def test_two_classes_are_a_scale_only_if_they_differ_in_tone(labels, axis, is_scale):
     targets = np.eye(2)[np.arange(400) % 2]
     vectors = targets[:, :1] * np.eye(4)[axis] + RNG.normal(0, 0.3, (400, 4))
-    assert sides.positions(labels, targets, vectors, np.eye(4)[0]) == (-1, 1) * is_scale
+    assert scales.positions(labels, targets, vectors, np.eye(4)[0]) == (-1, 1) * is_scale
 
 
 def test_the_view_is_blind_to_tone():

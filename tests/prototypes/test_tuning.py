@@ -11,12 +11,13 @@ from scipy.special import softmax
 from educe_jax.config.settings import Settings
 from educe_jax.data import sources
 from educe_jax.errors import UserError
-from educe_jax.features.sentences.models import TUNED
 from educe_jax.prototypes import leanings, output, tuning
-from educe_jax.prototypes.sides import Sides
+from educe_jax.runtime import saved
+from educe_jax.runtime.encoder.model import TUNED
+from educe_jax.runtime.prototypes.sides import Sides
 from educe_jax.tasks import TASKS
 from educe_jax.training import loop
-from educe_jax.workflows import exporting, runs, saved
+from educe_jax.workflows import exporting, runs
 from educe_jax.workflows.preparing import prepare
 from tests import planted, tiny_encoder
 

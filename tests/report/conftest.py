@@ -15,11 +15,11 @@ from educe_jax.data.examples import Corpus, Examples
 from educe_jax.evaluation import baselines
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.photos.reader import PhotoReader
-from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.reader import WordReader
 from educe_jax.features.words.vectors import ListedVectors
-from educe_jax.models.decisions import Concepts, Decision
-from educe_jax.prediction.predictor import Predictor
+from educe_jax.runtime.decisions import Concepts, Decision
+from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.text.tokens import Tokenizer
 from tests import photo_fixtures
 
 

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from educe_jax.data import photos
-from educe_jax.prediction import explanations
 from educe_jax.report import notebook, page, payload, topics
+from educe_jax.runtime import explanations
 from tests.photo_fixtures import SHAPES
 
 

@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from educe_jax.prediction.explanations import explain
 from educe_jax.report import sheets, spreadsheet
+from educe_jax.runtime.explanations import explain
 
 
 def rows(predictor, texts):

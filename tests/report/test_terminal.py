@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from educe_jax.prediction.explanations import explain
 from educe_jax.report import terminal
 from educe_jax.report.answer import print_explanation
+from educe_jax.runtime.explanations import explain
 from educe_jax.workflows import corrections
 
 

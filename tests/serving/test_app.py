@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from educe_jax.prediction import explanations
+from educe_jax.runtime import explanations
 from educe_jax.serving import access, app
 
 

@@ -99,7 +99,7 @@ def test_a_request_passes_a_much_longer_text_or_request(held, passing):
 @pytest.fixture
 def served(predictor, monkeypatch):
     model = Model()
-    monkeypatch.setattr("educe_jax.prediction.explanations.explain", lambda _, texts: model(texts))
+    monkeypatch.setattr("educe_jax.runtime.explanations.explain", lambda _, texts: model(texts))
     monkeypatch.setattr(http, "_GRACE_SECONDS", 0.1)
     server = http._Server(uvicorn.Config(app.create(predictor, app.Limits()), log_level="warning"))
     with http.bound("127.0.0.1", 0) as listener:

@@ -3,8 +3,8 @@
 import pytest
 
 from educe_jax import EduceClassifier
-from educe_jax.prediction import explanations
 from educe_jax.report import scripted
+from educe_jax.runtime import explanations
 
 
 @pytest.fixture(scope="module")

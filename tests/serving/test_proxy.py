@@ -9,7 +9,7 @@ import threading
 import pytest
 import uvicorn
 
-from educe_jax.prediction import explanations
+from educe_jax.runtime import explanations
 from educe_jax.serving import http
 
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")

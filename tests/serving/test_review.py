@@ -13,8 +13,8 @@ import yaml
 
 from educe_jax import EduceClassifier
 from educe_jax.data.sources import DataOptions
-from educe_jax.prototypes import concept_file
-from educe_jax.prototypes.edits import Edit
+from educe_jax.prototypes.editing import concept_file
+from educe_jax.prototypes.editing.edits import Edit
 from educe_jax.serving import http, review
 from educe_jax.workflows.reviewing import Review
 
@@ -211,7 +211,7 @@ def test_a_full_disk_refuses_an_edit_and_loses_nothing(opened, address, browser,
     opened.apply(Edit("approve"))
     tab, before, kept = Tab(browser, address), opened.state(), opened.unsaved.path.read_bytes()
     monkeypatch.setattr("os.fsync", full)
-    monkeypatch.setattr("educe_jax.workflows.saved.save", full)
+    monkeypatch.setattr("educe_jax.runtime.saved.save", full)
     tab.page.fill("#name", "Mine")
     tab.press("Rename")
     tab.says("No space left on device")

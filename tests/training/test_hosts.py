@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import pytest
 
-from educe_jax.workflows import saved
+from educe_jax.runtime import saved
 from experiments import cluster
 from tests import planted
 

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from educe_jax.models.encoders.text import drop_features
-from educe_jax.workflows import saved
+from educe_jax.runtime import saved
 from tests import planted
 
 RANDOM = {"estimator": "score_function", "dropout": 0.3, "word_dropout": 0.2, "epochs": 1}

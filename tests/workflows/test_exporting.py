@@ -9,7 +9,8 @@ import pytest
 
 from educe_jax import UserError
 from educe_jax.features.sentences import graph
-from educe_jax.workflows import exporting, runs, saved
+from educe_jax.runtime import saved
+from educe_jax.workflows import exporting, runs
 from tests import planted, programs, tiny_encoder
 
 PROBLEMS = {

@@ -9,9 +9,10 @@ import yaml
 from educe_jax import EduceClassifier, UserError
 from educe_jax.config.definitions import Definitions, Entry, Topic
 from educe_jax.data import sources
-from educe_jax.prototypes import concept_file
+from educe_jax.prototypes.editing import concept_file
+from educe_jax.runtime import saved
 from educe_jax.training import workdir
-from educe_jax.workflows import owner_files, preparing, runs, saved
+from educe_jax.workflows import owner_files, preparing, runs
 from tests import planted, programs, tiny_encoder
 
 TEXTS = [

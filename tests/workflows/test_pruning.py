@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from educe_jax.runtime import saved
 from educe_jax.tasks import TASKS
-from educe_jax.workflows import saved
 from educe_jax.workflows.concept_steps import needed_concepts
 from tests import planted
 

@@ -13,9 +13,8 @@ from etils import epath
 
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.prediction import explanations
+from educe_jax.runtime import explanations, saved
 from educe_jax.training import checkpoints, leases, loop, step
-from educe_jax.workflows import saved
 from tests import planted
 
 

@@ -13,13 +13,14 @@ from educe_jax.config.options import resolved
 from educe_jax.config.settings import Settings
 from educe_jax.data import photos
 from educe_jax.data.examples import Corpus
-from educe_jax.features.encoded import Encoded
+from educe_jax.features.inputs import TrainingInputs
 from educe_jax.features.photos.regions import Backbone
-from educe_jax.features.reader import Place, Reader, TrainingInputs
 from educe_jax.features.words.vectors import NORM
 from educe_jax.files import hub
 from educe_jax.files.digests import digest
-from educe_jax.models.decisions import Concepts
+from educe_jax.runtime.decisions import Concepts
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.reader import Place, Reader
 
 FILE = "regions.safetensors"
 _SAMPLE = 500

@@ -1,1 +1,1 @@
-"""Texts as sentences, and the pretrained encoder that gives each a vector."""
+"""The sentence encoder in JAX, and the graph that it is exported as."""

@@ -19,10 +19,10 @@ from flax import traverse_util
 from jaxtyping import Array, Float, Float16, Int
 
 from educe_jax.errors import UserError, require_unforked
-from educe_jax.features.sentences.cache import SentenceCache
-from educe_jax.features.sentences.encoding import Encoder, Pieces, Vectors, progress_bar
-from educe_jax.features.sentences.models import TUNED, SentenceModel, Spec
 from educe_jax.models.encoders import bert
+from educe_jax.runtime.encoder.cache import SentenceCache
+from educe_jax.runtime.encoder.encoding import Encoder, Pieces, Vectors, progress_bar
+from educe_jax.runtime.encoder.model import TUNED, SentenceModel, Spec
 
 Ids = Int[np.ndarray, "sentences pieces"]  # A batch, filled with -1.
 OfBatch = Callable[[list[int], Ids, Any], Any]  # Takes its rows, its ids and a device's weights.

@@ -11,8 +11,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from educe_jax.features.sentences.models import TUNED, SentenceModel
 from educe_jax.models.encoders import bert
+from educe_jax.runtime.encoder.model import TUNED, SentenceModel
 
 _OPSET, _FLOAT, _HALF = 20, onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16
 # Processors without VNNI add pairs of products in 16 bits, which a weight over 64 could overflow.

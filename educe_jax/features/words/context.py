@@ -12,11 +12,11 @@ from jaxtyping import Float, Float16
 from scipy import sparse
 
 from educe_jax.config.defaults import CONTEXT_SIZE
-from educe_jax.features.encoded import Encoded
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.encoding import progress_bar
-from educe_jax.features.sentences.models import SentenceModel
 from educe_jax.features.words.vectors import NORM
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.encoder.encoding import progress_bar
+from educe_jax.runtime.encoder.model import SentenceModel
 
 Sentence = list[str]
 

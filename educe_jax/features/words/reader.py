@@ -16,17 +16,18 @@ from educe_jax.data import splits
 from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
-from educe_jax.features.encoded import Encoded
-from educe_jax.features.reader import Ranges, TextReader, TrainingInputs, warn_of_cuts
-from educe_jax.features.sentences import languages
+from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.features.sentences.models import SentenceModel
-from educe_jax.features.tokens import Tokenizer
 from educe_jax.features.words.context import Context, sentences
 from educe_jax.features.words.tuning import TunedVectors, tune
 from educe_jax.features.words.vectors import WordVectors, load_vectors, restore_vectors
 from educe_jax.files import hub
 from educe_jax.files.digests import digest
+from educe_jax.runtime.encoded import Encoded
+from educe_jax.runtime.encoder.model import SentenceModel
+from educe_jax.runtime.reader import Ranges, TextReader
+from educe_jax.runtime.text import languages
+from educe_jax.runtime.text.tokens import Tokenizer
 from educe_jax.tasks import Targets
 
 logger = logging.getLogger(__name__)

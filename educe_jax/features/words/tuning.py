@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.sparse import linalg
 
 from educe_jax.data import copies, splits
-from educe_jax.features.encoded import Encoded
 from educe_jax.features.words.vectors import NORM, Covered, Table, WordVectors
+from educe_jax.runtime.encoded import Encoded
 from educe_jax.tasks import Targets
 
 FOLDS = 5

@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Float
 
 from educe_jax.errors import UserError
-from educe_jax.features.tokens import normal_form
+from educe_jax.runtime.text.tokens import normal_form
 
 logger = logging.getLogger(__name__)
 

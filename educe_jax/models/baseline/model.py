@@ -7,11 +7,11 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
-from educe_jax.models.baseline.config import BaselineConfig
-from educe_jax.models.decisions import Decision, Params
+from educe_jax.config.models.baseline import BaselineConfig
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_losses
+from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.tasks import Task
 
 

@@ -8,13 +8,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from educe_jax.config.models.educe import EduceConfig
 from educe_jax.models.concepts import estimators, losses, network
-from educe_jax.models.concepts.config import EduceConfig
 from educe_jax.models.concepts.excerpts import Excerpts, WordScores, excerpts, follow_presence
 from educe_jax.models.concepts.seeds import parse_seeds
-from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_loss
+from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.tasks import Task
 
 _RUNNING_MEAN_RATE = 0.05

@@ -7,10 +7,10 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from educe_jax.models.concepts.estimators import draw_excerpts
 from educe_jax.models.concepts.excerpts import Excerpts, WordScores, by_concept
-from educe_jax.models.decisions import Concepts, Params
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Words
 from educe_jax.models.sampling import uniform
+from educe_jax.runtime.decisions import Concepts, Params
 
 
 class Head(nn.Module):

@@ -5,12 +5,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from educe_jax.config.models.rationales import AttentionConfig
 from educe_jax.models.baseline.model import Baseline
-from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Words
 from educe_jax.models.rationales import masks
-from educe_jax.models.rationales.config import AttentionConfig
+from educe_jax.runtime.decisions import Decision, Params
 
 
 class Attending(nn.Module):

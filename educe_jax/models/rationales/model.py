@@ -7,17 +7,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.options import resolved
 from educe_jax.models import sampling
-from educe_jax.models.decisions import Decision, Params
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_losses
 from educe_jax.models.rationales import generators, masks
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.generators import Dependence
 from educe_jax.models.rationales.hardkuma import HardKuma
 from educe_jax.models.rationales.network import Network
 from educe_jax.models.rationales.penalties import Penalties
+from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.tasks import Task
 
 Gates = Float[Array, "batch samples words"]

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.models.encoders import text
 from educe_jax.models.interface import Words
 from educe_jax.models.rationales import masks
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.generators import DEPENDENT_SIZE, Dependence
 
 

@@ -5,8 +5,8 @@ import dataclasses
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.models.interface import Batch, Scalar, State
-from educe_jax.models.rationales.config import RationaleConfig
 
 # The number of words selected, and of transitions between selected and not.
 Counts = Float[Array, "... 2"]

@@ -3,9 +3,9 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from educe_jax.models.decisions import Params
 from educe_jax.models.interface import Batch, Words
 from educe_jax.models.rationales.model import Gates, PerSample, Rationale
+from educe_jax.runtime.decisions import Params
 
 _MARGIN = 1.0
 _DISTANCE_WEIGHT = 0.1

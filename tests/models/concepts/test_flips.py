@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from educe_jax.models.concepts import flips
+from educe_jax.runtime import flips
 
 
 @given(st.integers(0, 10_000), st.booleans())

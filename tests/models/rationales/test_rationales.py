@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from jax.flatten_util import ravel_pytree
 
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.settings import Settings
 from educe_jax.models.interface import Batch, Words
 from educe_jax.models.rationales import generators, masks
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.hardkuma import HardKuma
 from educe_jax.models.rationales.model import Rationale
 from educe_jax.models.rationales.retrieval import hinge_loss

@@ -10,7 +10,8 @@ from educe_jax.data.sources import DataOptions
 from educe_jax.errors import UserError
 from educe_jax.models.interface import AXIS
 from educe_jax.models.rationales import masks
-from educe_jax.workflows import runs, saved
+from educe_jax.runtime import saved
+from educe_jax.workflows import runs
 from tests import planted
 
 

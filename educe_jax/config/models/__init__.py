@@ -1,0 +1,1 @@
+"""The settings and constants of each kind of model."""

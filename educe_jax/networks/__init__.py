@@ -1,0 +1,1 @@
+"""Runs a trained network: EDUCE, a rationale model or the baseline."""

@@ -1,1 +1,0 @@
-"""A trained model: its decisions, its records and its saved form."""

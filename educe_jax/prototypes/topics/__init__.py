@@ -1,0 +1,1 @@
+"""Finds topics, from the nouns of the excerpts to a name and examples. Start at `gathering`."""

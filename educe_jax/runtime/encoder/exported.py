@@ -1,0 +1,86 @@
+"""An exported sentence encoder, run by ONNX Runtime on the CPU. It never imports JAX."""
+
+import collections
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import onnxruntime
+
+from educe_jax.config import machine
+from educe_jax.config.settings import Settings
+from educe_jax.runtime.encoder import requirements
+from educe_jax.runtime.encoder.cache import SentenceCache
+from educe_jax.runtime.encoder.encoding import Encoder, Pieces
+from educe_jax.runtime.encoder.model import GRAPH_FILE, SentenceModel
+from educe_jax.runtime.prototypes.reader import ClauseReader
+
+_PIECES_PER_BATCH = 256  # Larger batches are no faster.
+
+
+class ExportedEncoder(Encoder):
+    """Its `model` keeps only the token table. The other weights are in the `graph`.
+
+    `pins` is the text of its requirements.txt, which exports before release 0.4 lack.
+    """
+
+    is_export = True
+
+    def __init__(self, model: SentenceModel, graph: bytes | Path, pins: str = "") -> None:
+        onnxruntime.disable_telemetry_events()  # In case it was imported before this package.
+        options = onnxruntime.SessionOptions()
+        # A batch for each core is faster than sharing out products this small.
+        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # Needed only to save it again. Mapped, it takes no memory, and outlives its file.
+        self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
+        precision = self._session.get_modelmeta().graph_name
+        super().__init__(model, precision, SentenceCache(precision, is_on=False))
+        self.threads, self._pins = machine.cores(), pins
+        if precision == "int8":
+            requirements.warn_of_another_runtime(pins)
+
+    @classmethod
+    def restore(cls, folder: Path) -> Self:
+        listed = folder / requirements.FILE
+        pins = listed.read_text("utf-8", "replace") if listed.exists() else ""
+        return cls(SentenceModel.restore(folder), folder / GRAPH_FILE, pins)
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        (folder / GRAPH_FILE).write_bytes(bytes(self._graph))
+        if self._pins:
+            (folder / requirements.FILE).write_bytes(self._pins.encode())
+
+    def remember(self, is_on: bool) -> None:
+        """It is quick enough without a cache."""
+
+    def warm_up(self) -> None:
+        self.encode([""])
+
+    def __reduce__(self) -> tuple[type, tuple[SentenceModel, bytes, str]]:
+        return ExportedEncoder, (self.model, bytes(self._graph), self._pins)
+
+    def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
+        by_length, batches = collections.defaultdict(list), []
+        for row, own in enumerate(pieces):
+            by_length[len(own)].append(row)
+        for length, rows in sorted(by_length.items(), reverse=True):
+            size = max(_PIECES_PER_BATCH // length, 1)
+            batches += [rows[at : at + size] for at in range(0, len(rows), size)]
+
+        def run(rows: list[int]) -> tuple[list[int], np.ndarray]:
+            tokens = self.model.tensors["table"][[pieces[row] for row in rows]]
+            return rows, self._session.run(None, {"tokens": tokens})[0]
+
+        if len(batches) == 1:
+            yield run(batches[0])
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            yield from pool.map(run, batches)
+
+
+def restore_reader(folder: Path, settings: Settings) -> ClauseReader:
+    return ClauseReader.restore(folder, settings, ExportedEncoder.restore(folder))
