@@ -11,17 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from educe_jax.config import defaults
+from educe_jax.config import defaults, kinds
+from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.settings import Settings
 from educe_jax.data import sources
 from educe_jax.features.batches import Dispatch
 from educe_jax.features.photos import regions
-from educe_jax.models import kinds
 from educe_jax.models.encoders import backbones
 from educe_jax.models.interface import Schedule, Words
-from educe_jax.models.rationales.config import RationaleConfig
 from educe_jax.models.rationales.retrieval import Retrieval
-from educe_jax.prediction import inference
+from educe_jax.networks import inference
 from educe_jax.tasks import TASKS
 from educe_jax.training import loop, step
 from educe_jax.workflows import fitting, preparing
