@@ -285,7 +285,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
             assessment.Assessment(predictor.for_validation, validation, prepared.validation)
         )
         editing.after_training(predictor, prepared)
-        predictor.reader.end_training()
+        predictor.reader.remember(False)
         return predictor
 
     def _corrected(self, predictor: Predictor, texts: Any, labels: Any) -> Self:

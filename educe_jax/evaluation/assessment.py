@@ -16,7 +16,7 @@ from educe_jax.runtime.decisions import Concepts, Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.explanations import selected_ranges
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.reader import Ranges, TextReader, concept_ranges
+from educe_jax.runtime.reader import Ranges, concept_ranges
 from educe_jax.tasks import Logits, Targets, by_label
 
 logger = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class Assessment:
     def name_fit(self, judge: meaning.Embed | None = None) -> dict[str, float | None] | None:
         """As the model's own pretrained vectors see it, unless there is a judge."""
         reader, found = self.predictor.reader, self.decision.concepts
-        if found is None or not isinstance(reader, TextReader):
+        if found is None or self.predictor.settings.reads_photos:
             return None
         return meaning.name_fit(self.predictor, self.examples.inputs, found, judge or reader.embed)
 
@@ -138,7 +138,7 @@ class Assessment:
             columns["frequency_by_label"] = by_label(
                 predictor.labels, counts / np.maximum(targets.sum(0), 1)
             )
-        if isinstance(predictor.reader, TextReader):
+        if not predictor.settings.reads_photos:
             rows = np.random.default_rng(0).permutation(len(self.examples))[:_MAX_KEYWORD_TEXTS]
             words = predictor.reader.tokenizer.words
             texts = [words(self.examples.inputs[row]) for row in rows]
@@ -167,7 +167,6 @@ class Assessment:
 
     def _excerpts(self, found: Concepts, rows: np.ndarray) -> list[list[str]]:
         """Each concept's excerpts in the first few of `rows` where it is present."""
-        assert isinstance(self.predictor.reader, TextReader)
         excerpts = []
         for concept, present in enumerate(found.present[rows].T):
             shown = rows[present][:5]
@@ -189,5 +188,4 @@ class Assessment:
 
     @functools.cached_property
     def _spans(self) -> list[Ranges]:
-        assert isinstance(self.predictor.reader, TextReader)
         return self.predictor.reader.spans(self.examples.inputs)

@@ -15,9 +15,8 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
 from educe_jax.runtime.encoded import unit
 from educe_jax.runtime.encoder.reader import EncoderReader
-from educe_jax.runtime.reader import TextReader
 from educe_jax.runtime.text.tokens import split_words
-from educe_jax.tasks import TASKS, Labelling, Logits, PerLabel, Regression, Task
+from educe_jax.tasks import TASKS, Logits, PerLabel, Regression, Task
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +60,7 @@ def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str,
     They learn from all the rows that the assessed model could, and are scored as it is.
     """
     reader, scored = assessment.predictor.reader, assessment.examples
-    if not isinstance(reader, TextReader):
+    if assessment.predictor.settings.reads_photos:
         return {}
     logger.info("Fitting simple models, for comparison.")
     task, train, held = TASKS[corpus.task], corpus.train, [scored]
@@ -111,7 +110,7 @@ def fit_svm(corpus: Corpus, cost: float = 1.0) -> Linear:
     features, targets = vectorizer.fit_transform(train.inputs), train.targets
     offset, scale = task.units(targets)
     weights = np.zeros((features.shape[1], len(corpus.labels)), np.float32)
-    if isinstance(task, Labelling):
+    if task.has_labels:
         svm, bias = LinearSVC(C=cost, random_state=0), 2.0 * targets[0] - 1
     else:
         svm, bias = (

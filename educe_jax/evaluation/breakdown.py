@@ -13,7 +13,6 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.tasks import Labelling
 
 PerRow = Bool[np.ndarray, " examples"]
 
@@ -34,7 +33,6 @@ class Breakdown:
     @functools.cached_property
     def predicted(self) -> Bool[np.ndarray, "examples labels"]:
         predictor = self.assessment.predictor
-        assert isinstance(predictor.task, Labelling)
         return predictor.task.decide(self.assessment.decision.logits, predictor.thresholds)
 
     @functools.cached_property
@@ -74,7 +72,7 @@ class Breakdown:
         """Per label or column. A ratio of nothing to nothing is None."""
         predictor, targets = self.assessment.predictor, self.assessment.examples.targets
         columns: dict[str, Any] = {"index": range(targets.shape[1]), "label": predictor.labels}
-        if isinstance(predictor.task, Labelling):
+        if predictor.task.has_labels:
             said = predictor.task.decide(self.assessment.margins, 0 * predictor.thresholds)
             hits, made, support = (said & (targets > 0)).sum(0), said.sum(0), targets.sum(0)
             columns["precision"], columns["recall"] = _ratios(hits, made), _ratios(hits, support)

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 from educe_jax.runtime.decisions import Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.tasks import Labelling, Logits
+from educe_jax.tasks import Logits
 
 MAX_TEXTS = 2_000
 
@@ -35,7 +35,7 @@ def measure(predictor: Predictor, encoded: Encoded) -> dict[str, Any]:
         "comprehensiveness": paired(drop(~chosen), drop(~random)),
         "sufficiency": paired(drop(chosen), drop(random)),
     }
-    if isinstance(predictor.task, Labelling):
+    if predictor.task.has_labels:
         predicted = _top_label(predictor, decision.logits)
         checks["recovery"] = recovery(predictor.reader.alone(encoded), predicted, chosen, random)
         if decision.concepts is not None:
@@ -121,6 +121,6 @@ def _top_label(predictor: Predictor, logits: Logits) -> np.ndarray:
 def _drop(predictor: Predictor, before: Logits, after: Logits) -> PerText:
     """The fall in the top label's probability; for regression, how far the prediction moves."""
     change = predictor.task.link(before) - predictor.task.link(after)
-    if not isinstance(predictor.task, Labelling):
+    if not predictor.task.has_labels:
         return np.abs(change).mean(1)
     return change[np.arange(len(change)), _top_label(predictor, before)]

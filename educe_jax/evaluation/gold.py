@@ -15,7 +15,6 @@ from educe_jax.runtime.decisions import Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.explanations import explain, places_of, selected_ranges
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.reader import TextReader
 
 Ranges = Sequence[tuple[int, int]]
 PerWord = Bool[np.ndarray, " words"]
@@ -103,7 +102,6 @@ def against_marks(
     gold = Gold(texts, examples.annotations)
     if gold.any_mark.all() or not gold.any_mark.any():  # SST labels every word.
         return {}
-    assert isinstance(reader, TextReader)
     excerpts = selected_ranges(reader.spans(texts), encoded, decision.selected)
     scores = {"texts": gold.marked_texts, "excerpts": gold.agreement(excerpts)}
     if predictor.kind.is_local:

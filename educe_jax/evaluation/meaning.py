@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 from educe_jax.runtime.decisions import Concepts
 from educe_jax.runtime.encoded import unit
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.reader import TextReader, concept_ranges
+from educe_jax.runtime.reader import concept_ranges
 
 Embed = Callable[[Sequence[str]], Float[np.ndarray, "texts dimension"]]
 
@@ -52,7 +52,6 @@ def _sampled_excerpts(
     predictor: Predictor, texts: Sequence[str], found: Concepts
 ) -> tuple[list[str], Int[np.ndarray, " excerpts"]]:
     """A fixed sample of the excerpts of present concepts, and the concept of each."""
-    assert isinstance(predictor.reader, TextReader)
     sample = np.random.default_rng(0).permutation(np.argwhere(found.present))[:MAX_EXCERPTS]
     (rows, concept), clean = sample.T, predictor.reader.tokenizer.clean
     sampled = [texts[row] for row in rows]

@@ -10,7 +10,7 @@ from educe_jax.runtime import review
 from educe_jax.runtime.decisions import Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.tasks import Flags, Labelling, Logits, PerExample
+from educe_jax.tasks import Flags, Logits, PerExample
 from educe_jax.training import calibration
 
 BINS = 10
@@ -31,7 +31,7 @@ def measure(
     if predictor.reports_doubt:
         unfamiliar = predictor.unfamiliar(examples.inputs, encoded)
         figures["unfamiliar_share"] = float(unfamiliar.mean())
-    if not isinstance(task, Labelling):
+    if not task.has_labels:
         return figures
     is_right = task.is_right(logits, predictor.thresholds, examples.targets)
     confidence = predictor.confidence(logits)
@@ -83,7 +83,6 @@ def _cross_fitted(
 ) -> tuple[PerExample, Flags]:
     """Each row's confidence and whether it is automatic, as fitted on the other folds."""
     task, target = predictor.task, predictor.settings.target_accuracy
-    assert isinstance(task, Labelling)
     fold = splits.folds_of_examples(examples, _FOLDS, stratified=False)
     confidence, automatic = predictor.confidence(logits), np.zeros(len(fold), bool)
     for held in fold == np.unique(fold)[:, None]:

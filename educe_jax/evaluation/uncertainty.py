@@ -7,7 +7,7 @@ from scipy import special
 from educe_jax.data import splits
 from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Examples
-from educe_jax.tasks import Labelling, Logits, Task
+from educe_jax.tasks import Logits, Task
 
 _FOLDS, _RESAMPLES, _Z = 5, 200, 1.96
 
@@ -45,7 +45,7 @@ def wilson(share: float, count: float) -> list[float]:
 
 def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logits:
     """The logits less the thresholds that the other folds choose, where the task has any."""
-    if not (isinstance(task, Labelling) and task.has_thresholds):
+    if not task.has_thresholds:
         return logits
     fold, margins = splits.folds_of_examples(examples, _FOLDS, stratified=False), logits.copy()
     for held in fold == np.unique(fold)[:, None]:

@@ -8,7 +8,7 @@ from educe_jax.data.examples import Examples
 from educe_jax.prototypes import leanings
 from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.runtime.prototypes.reader import Clauses
-from educe_jax.tasks import Labelling, Targets
+from educe_jax.tasks import Targets
 from educe_jax.training import calibration
 
 _FAR_OFF = 3.0  # Standard deviations of the errors.
@@ -54,7 +54,6 @@ def _among_labels(
 ) -> tuple[np.ndarray, Targets, np.ndarray]:
     """Each row's doubt, its suggested targets, and the way from the given ones to those."""
     task, eye = model.task, np.eye(len(model.labels), dtype=bool)
-    assert isinstance(task, Labelling)
     axes = np.array([model.positions]) if model.positions else eye
     logits = calibration.fit(task, scores @ axes, targets)(scores @ axes)
     if task.is_exclusive:

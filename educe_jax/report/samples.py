@@ -8,7 +8,6 @@ import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.runtime.encoded import Encoded, unit
-from educe_jax.runtime.reader import TextReader
 from educe_jax.runtime.text.tokens import split_words
 
 _CANDIDATE_EXCERPTS = 40
@@ -37,7 +36,7 @@ def concept_excerpts(assessment: Assessment, count: int, typical: bool = True) -
     reader, found = assessment.predictor.reader, assessment.decision.concepts
     texts = assessment.examples.inputs
     assert found is not None
-    if not isinstance(reader, TextReader):
+    if assessment.predictor.settings.reads_photos:
         return [[] for _ in found.present.T]
     spans = functools.cache(lambda row: np.array(reader.spans([texts[row]])[0], np.int32))
 

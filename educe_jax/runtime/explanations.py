@@ -17,7 +17,7 @@ from educe_jax.runtime import flips, review
 from educe_jax.runtime.decisions import Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.reader import Ranges, TextReader, excerpts
+from educe_jax.runtime.reader import Ranges, excerpts
 from educe_jax.tasks import Logits, by_label
 
 Record = dict[str, Any]
@@ -118,7 +118,6 @@ def _explain_chunk(
     if decision.concepts is not None:
         columns |= _concept_columns(predictor, inputs, encoded, decision, found)
     elif decision.selected is not None:
-        assert isinstance(predictor.reader, TextReader)
         ranges = selected_ranges(predictor.reader.spans(inputs), encoded, decision.selected)
         columns["spans"] = list(map(excerpts, inputs, ranges))
         columns["no_evidence"] = [not own for own in ranges]

@@ -19,7 +19,7 @@ from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.novelty import Novelty
 from educe_jax.runtime.prototypes.sides import Sides
-from educe_jax.runtime.reader import Place, Reader, TextReader, excerpts
+from educe_jax.runtime.reader import Place, Reader, excerpts
 from educe_jax.runtime.review import Review
 from educe_jax.tasks import TASKS, Flags, Logits, PerExample, PerLabel, Targets, Task
 
@@ -241,7 +241,7 @@ class Predictor(abc.ABC):
 
     def unreadable(self, inputs: Sequence[str]) -> Flags:
         """Which texts are mostly in letters that no training text has."""
-        if self.novelty is None or not isinstance(self.reader, TextReader):
+        if self.novelty is None:
             return np.zeros(len(inputs), bool)
         return self.novelty.is_unreadable(list(map(self.reader.tokenizer.message, inputs)))
 

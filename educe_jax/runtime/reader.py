@@ -17,7 +17,10 @@ Place = dict[str, Any]  # An excerpt or a box, as a record has it.
 
 
 class Reader(abc.ABC):
+    """Its units are the words or excerpts of a text, or the regions of a photo."""
+
     narrowest_batch: ClassVar[int] = 64  # In units. Narrower ones are not worth compiling.
+    tokenizer: Tokenizer
 
     @abc.abstractmethod
     def save(self, folder: Path) -> None: ...
@@ -25,9 +28,17 @@ class Reader(abc.ABC):
     @abc.abstractmethod
     def encode(self, inputs: Sequence[str]) -> Encoded: ...
 
-    @abc.abstractmethod
+    def spans(self, inputs: Sequence[str]) -> list[Ranges]:
+        """The range of each unit that `encode` keeps. A photo has none."""
+        return [[] for _ in inputs]
+
     def places(self, inputs: Sequence[str], found: Concepts) -> Iterator[list[Place]]:
         """For each input, where each concept looked."""
+        return map(excerpts, inputs, concept_ranges(self.spans(inputs), found))
+
+    def embed(self, texts: Sequence[str]) -> Float[np.ndarray, "texts dimension"]:
+        """A pretrained vector for each short text, to compare meanings by."""
+        return self.pretrained(self.encode(texts)).means()
 
     def pretrained(self, encoded: Encoded) -> Encoded:
         """The same inputs, without any part of their vectors that was fitted to the labels."""
@@ -41,28 +52,11 @@ class Reader(abc.ABC):
         """The reader as it was before it learnt from the validation rows, if it did."""
         return self
 
-    def end_training(self) -> None:  # noqa: B027  Most readers keep nothing.
-        """Stops whatever serves only a later run, such as filling a cache."""
+    def remember(self, is_on: bool) -> None:  # noqa: B027  Most readers keep nothing.
+        """Starts or stops whatever serves only training and editing, such as filling a cache."""
 
     def warm_up(self) -> None:  # noqa: B027  Most readers compile nothing.
         """Compiles whatever a first input would wait for."""
-
-
-class TextReader(Reader):
-    """A reader whose units are stretches of text."""
-
-    tokenizer: Tokenizer
-
-    @abc.abstractmethod
-    def spans(self, texts: Sequence[str]) -> list[Ranges]:
-        """The range of each unit that `encode` keeps."""
-
-    def embed(self, texts: Sequence[str]) -> Float[np.ndarray, "texts dimension"]:
-        """A pretrained vector for each short text, to compare meanings by."""
-        return self.pretrained(self.encode(texts)).means()
-
-    def places(self, inputs: Sequence[str], found: Concepts) -> Iterator[list[Place]]:
-        return map(excerpts, inputs, concept_ranges(self.spans(inputs), found))
 
 
 def concept_ranges(spans: Sequence[Ranges], concepts: Concepts) -> list[Ranges]:

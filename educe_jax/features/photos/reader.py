@@ -21,6 +21,7 @@ from educe_jax.files.digests import digest
 from educe_jax.runtime.decisions import Concepts
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.reader import Place, Reader
+from educe_jax.runtime.text.tokens import Tokenizer
 
 FILE = "regions.safetensors"
 _SAMPLE = 500
@@ -31,6 +32,8 @@ Features = Float[np.ndarray, "photos regions dimension"]
 @dataclasses.dataclass(frozen=True, eq=False)
 class PhotoReader(Reader):
     """Centres the features, which are all positive, and scales them to a word vector's length."""
+
+    tokenizer = Tokenizer()  # Of the names of its concepts.
 
     backbone: Backbone
     cache: bool = False

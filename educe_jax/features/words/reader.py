@@ -25,7 +25,7 @@ from educe_jax.files import hub
 from educe_jax.files.digests import digest
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.encoder.model import SentenceModel
-from educe_jax.runtime.reader import Ranges, TextReader
+from educe_jax.runtime.reader import Ranges, Reader
 from educe_jax.runtime.text import languages
 from educe_jax.runtime.text.tokens import Tokenizer
 from educe_jax.tasks import Targets
@@ -44,7 +44,7 @@ class _Indexed(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class WordReader(TextReader):
+class WordReader(Reader):
     vectors: WordVectors | TunedVectors
     tokenizer: Tokenizer
     max_words: int

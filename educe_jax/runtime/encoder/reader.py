@@ -9,14 +9,14 @@ from jaxtyping import Float
 
 from educe_jax.runtime.encoder.encoding import Encoder, Vectors
 from educe_jax.runtime.encoder.legibility import Legibility
-from educe_jax.runtime.reader import TextReader
+from educe_jax.runtime.reader import Reader
 from educe_jax.runtime.text.tokens import Tokenizer
 
 _ROWS_AT_ONCE = 2_048
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class EncoderReader(TextReader):
+class EncoderReader(Reader):
     narrowest_batch = 4
 
     encoder: Encoder
@@ -30,8 +30,8 @@ class EncoderReader(TextReader):
     def embed(self, texts: Sequence[str]) -> Vectors:
         return self.encoder.encode(texts)
 
-    def end_training(self) -> None:
-        self.encoder.remember(False)
+    def remember(self, is_on: bool) -> None:
+        self.encoder.remember(is_on)
 
     def warm_up(self) -> None:
         self.encoder.warm_up()
