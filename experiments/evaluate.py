@@ -92,11 +92,10 @@ def _judged(assessment: Assessment, judge: str) -> dict[str, Any]:
     if judge == assessment.predictor.settings.vectors:
         logger.warning("The model itself uses %s, which will flatter its names.", judge)
     encoder = SentenceEncoder(SentenceModel.fetch(judge), remember=True)
-    predictor, found = assessment.predictor, assessment.decision.concepts
-    assert found is not None
+    sample = assessment.predictor, *assessment.sampled_excerpts
     return {
-        "name_fit": {**(assessment.name_fit(encoder.encode) or {}), "judge": judge},
-        "reader": meaning.reader(predictor, assessment.examples.inputs, found, encoder.encode),
+        "name_fit": {**meaning.name_fit(*sample, encoder.encode), "judge": judge},
+        "reader": meaning.reader_agreement(*sample, encoder.encode),
     }
 
 
@@ -111,7 +110,7 @@ def _recovery(
         rows = list(reading.read_texts(file, data, columns))
         present = predictor.presence(predictor.reader.encode([t for t, _ in rows]))
         names = rows[0][1] if rows else {}
-        return aspects.Marked(present, {name: [own[name] for _, own in rows] for name in names})
+        return aspects.Marked(present, {name: [cells[name] for _, cells in rows] for name in names})
 
     if options.matching_file:
         return aspects.recovery(marked(options.matching_file), marked(path))

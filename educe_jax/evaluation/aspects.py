@@ -17,11 +17,10 @@ class Marked(NamedTuple):
 
     def halves(self) -> tuple["Marked", "Marked"]:
         half = len(self.present) // 2
-        first, second = (
-            Marked(self.present[rows], {name: own[rows] for name, own in self.cells.items()})
-            for rows in (slice(half), slice(half, None))
-        )
-        return first, second
+        return self._part(slice(half)), self._part(slice(half, None))
+
+    def _part(self, rows: slice) -> "Marked":
+        return Marked(self.present[rows], {name: cells[rows] for name, cells in self.cells.items()})
 
 
 def recovery(matching: Marked, scored: Marked) -> dict[str, Any]:
@@ -38,9 +37,8 @@ def recovery(matching: Marked, scored: Marked) -> dict[str, Any]:
     if not golds:
         return {"recovery": None, "f1": {}, "concepts": {}}
     is_true, is_judged = _truth(matching, golds)
-    precision = (is_true.T * 1.0 @ matching.present) / (is_judged.T * 1.0 @ matching.present).clip(
-        1
-    )
+    present = matching.present.astype(float)
+    precision = (is_true.T @ present) / (is_judged.T @ present).clip(1)
     stands = (precision > 0.5) & (np.arange(len(golds))[:, None] == precision.argmax(0))
     is_true, is_judged = _truth(scored, golds)
     is_said = (scored.present @ stands.T) & is_judged
@@ -49,7 +47,7 @@ def recovery(matching: Marked, scored: Marked) -> dict[str, Any]:
     return {
         "recovery": float(f1.mean()),
         "f1": dict(zip(names, f1.tolist(), strict=True)),
-        "concepts": {n: np.flatnonzero(own).tolist() for n, own in zip(names, stands, strict=True)},
+        "concepts": {name: np.flatnonzero(stands[at]).tolist() for at, name in enumerate(names)},
     }
 
 

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Float
 
-from educe_jax.evaluation.assessment import Assessment
+from educe_jax.evaluation.assessment import Assessment, as_rows
+from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.predictor import Predictor
 
 PerRow = Bool[np.ndarray, " examples"]
 
@@ -32,8 +34,9 @@ class Breakdown:
 
     @functools.cached_property
     def predicted(self) -> Bool[np.ndarray, "examples labels"]:
-        predictor = self.assessment.predictor
-        return predictor.task.decide(self.assessment.decision.logits, predictor.thresholds)
+        """Only where there are labels."""
+        predictor, logits = self.assessment.predictor, self.assessment.decision.logits
+        return predictor.task.decide(logits, predictor.thresholds)
 
     @functools.cached_property
     def mistakes(self) -> PerRow:
@@ -55,11 +58,8 @@ class Breakdown:
             doubt = self._errors
             is_suspect = doubt > _FAR_OFF**2 * doubt.mean()
         else:
-            outputs = self.outputs
-            doubt, given = (
-                np.where(targets, 0, outputs).max(1),
-                np.where(targets, outputs, 0).max(1),
-            )
+            doubt = np.where(targets, 0, self.outputs).max(1)
+            given = np.where(targets, self.outputs, 0).max(1)
             is_suspect = self.mistakes & (doubt >= _SURE) & (given <= _RULED_OUT)
             # Where it doubts a whole label, or more rows than it finds, the fault is the model's.
             doubted, found = targets[is_suspect].sum(0), (self.predicted & (targets > 0)).sum(0)
@@ -81,7 +81,7 @@ class Breakdown:
             errors = self.outputs - targets
             columns["error"], columns["bias"] = np.sqrt((errors**2).mean(0)), errors.mean(0)
             columns["spread"] = targets.std(0)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return as_rows(columns)
 
     @functools.cached_property
     def confusions(self) -> list[tuple[int, int, int]]:
@@ -100,14 +100,12 @@ class Breakdown:
         For a concept that no row has, over all rows.
         """
         predictor, decision = self.assessment.predictor, self.assessment.decision
-        assert decision.concepts is not None
-        effects = []
+        link, effects = predictor.task.link, []
         for amounts, weights in zip(decision.amounts.T, predictor.weights, strict=True):
             rows = np.flatnonzero(amounts) if amounts.any() else np.arange(len(amounts))
             rows = rows[:: len(rows) // _ROWS_PER_EFFECT + 1]
             without = decision.logits[rows] - amounts[rows, None] * weights
             logits = decision.logits[rows] if amounts.any() else without + weights
-            link = predictor.task.link
             effects.append((link(logits) - link(without)).mean(0))
         return np.array(effects)
 
@@ -117,41 +115,22 @@ class Breakdown:
         if (found := self.assessment.decision.concepts) is None:
             return []
         size = np.abs(self.effects / self._spread).max(1)
-        return np.lexsort(
-            [-found.present.mean(0) * size, self.assessment.predictor.are_unnamed]
-        ).tolist()
+        importance = found.present.mean(0) * size
+        return np.lexsort([-importance, self.assessment.predictor.are_unnamed]).tolist()
 
     def main_effects(self, concept: int, most: int) -> list[tuple[int, float]]:
         """The labels that a concept moves most. Of two classes, only the one that it favours."""
         effects, task = self.effects[concept], self.assessment.predictor.task
-        order = np.argsort(-np.abs(effects / self._spread), kind="stable").tolist()
+        sizes = np.abs(effects / self._spread)
+        order = np.argsort(-sizes, kind="stable").tolist()
         if task.is_exclusive:
             order = list(dict.fromkeys([int(effects.argmax()), *order]))
             most = 1 if len(order) == 2 else most
-        sizes = np.abs(effects / self._spread)
-        return [
-            (at, float(effects[at])) for at in order[:most] if sizes[at] >= sizes[order[0]] / 12
-        ]
+        least = sizes[order[0]] / 12
+        return [(label, float(effects[label])) for label in order[:most] if sizes[label] >= least]
 
     def patterns(self) -> list[dict[str, Any]]:
-        """Each set of concepts met, commonest first, with its mean answer and share of mistakes."""
-        decision, rows_with = self.assessment.decision, collections.defaultdict(list)
-        assert decision.concepts is not None
-        for row, present in enumerate(decision.concepts.present):
-            rows_with[present.tobytes()].append(row)
-        groups = sorted(rows_with.values(), key=len, reverse=True)
-        means = np.array([decision.logits[rows].mean(0) for rows in groups])
-        return [
-            {
-                "concepts": np.flatnonzero(decision.concepts.present[rows[0]]).tolist(),
-                "prediction": prediction,
-                "support": len(rows),
-                "mistakes": self.mistakes[rows].mean(),
-            }
-            for rows, prediction in zip(
-                groups, self.assessment.predictor.predictions(means), strict=True
-            )
-        ]
+        return pattern_table(self.assessment.predictor, self.assessment.decision, self.mistakes)
 
     @functools.cached_property
     def _spread(self) -> np.ndarray:
@@ -164,6 +143,22 @@ class Breakdown:
     @functools.cached_property
     def _errors(self) -> Float[np.ndarray, " examples"]:
         return (((self.outputs - self.assessment.examples.targets) / self._spread) ** 2).mean(1)
+
+
+def pattern_table(
+    predictor: Predictor, decision: Decision, mistakes: PerRow | None = None
+) -> list[dict[str, Any]]:
+    """Each set of concepts met, commonest first, with its mean answer and any share of mistakes."""
+    rows_with = collections.defaultdict(list)
+    for row, amounts in enumerate(decision.amounts):
+        rows_with[tuple(np.flatnonzero(amounts).tolist())].append(row)
+    table = []
+    for pattern, rows in sorted(rows_with.items(), key=lambda item: -len(item[1])):
+        (prediction,) = predictor.predictions(decision.logits[rows].mean(0, keepdims=True))
+        table.append({"concepts": list(pattern), "prediction": prediction, "support": len(rows)})
+        if mistakes is not None:
+            table[-1]["mistakes"] = mistakes[rows].mean()
+    return table
 
 
 def _ratios(parts: np.ndarray, wholes: np.ndarray) -> Sequence[float | None]:

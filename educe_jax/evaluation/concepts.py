@@ -4,6 +4,8 @@ import warnings
 
 import numpy as np
 from jaxtyping import Bool, Float
+from scipy.optimize import linear_sum_assignment
+from sklearn.linear_model import LogisticRegression
 
 from educe_jax.runtime.decisions import Concepts
 from educe_jax.runtime.encoded import Encoded
@@ -18,10 +20,8 @@ _MAX_PROBED_EXCERPTS = 60_000
 def live(present: Presence, labels: Targets | None = None) -> Bool[np.ndarray, " concepts"]:
     """Present in 1% to 95% of texts. The 1% drops to the rarest label's share, if that is less."""
     shares = np.ones(1) if labels is None else labels.mean(0)
-    frequency = present.mean(0)
-    return (frequency >= shares[shares > 0].min(initial=RAREST_LIVE)) & (
-        frequency <= COMMONEST_LIVE
-    )
+    frequency, rarest = present.mean(0), shares[shares > 0].min(initial=RAREST_LIVE)
+    return (frequency >= rarest) & (frequency <= COMMONEST_LIVE)
 
 
 def usage(present: Presence, labels: Targets | None = None) -> dict[str, float]:
@@ -37,18 +37,13 @@ def a_posteriori_accuracy(encoded: Encoded, concepts: Concepts) -> float | None:
     It is fitted on the excerpts of a random half of the texts and scored on the other half's.
     None where there are no two concepts to tell apart.
     """
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
     order = np.random.default_rng(0).permutation(len(encoded))
-    position, concept = (
-        index[:_MAX_PROBED_EXCERPTS] for index in np.nonzero(concepts.present[order])
-    )
+    position, concept = np.argwhere(concepts.present[order])[:_MAX_PROBED_EXCERPTS].T
     rows, fitted = order[position], position % 2 == 0
     if len(set(concept[fitted])) < 2 or fitted.all():
         return None
-    vectors = encoded.excerpts(
-        rows, concepts.start[rows, concept], concepts.stop[rows, concept]
-    ).means()
+    start, stop = concepts.start[rows, concept], concepts.stop[rows, concept]
+    vectors = encoded.excerpts(rows, start, stop).means()
     with warnings.catch_warnings(action="ignore"):  # Of having few excerpts for each concept.
         classifier = LogisticRegression(fit_intercept=False, max_iter=1000)
         classifier.fit(vectors[fitted], concept[fitted])
@@ -70,10 +65,6 @@ def overlap(present: Presence) -> float | None:
 
 def stability(first: Presence, second: Presence) -> float:
     """The mean Jaccard index of two models' live concepts, best matched. A leftover scores 0."""
-    from scipy.optimize import linear_sum_assignment
-
     similarity = jaccard(first[:, live(first)], second[:, live(second)])
-    return float(
-        similarity[linear_sum_assignment(similarity, maximize=True)].sum()
-        / max(*similarity.shape, 1)
-    )
+    matched = similarity[linear_sum_assignment(similarity, maximize=True)]
+    return float(matched.sum() / max(*similarity.shape, 1))

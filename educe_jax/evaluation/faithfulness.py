@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
-from educe_jax.runtime.decisions import Decision
+from educe_jax.runtime.decisions import Concepts
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
 from educe_jax.tasks import Logits
@@ -39,7 +41,7 @@ def measure(predictor: Predictor, encoded: Encoded) -> dict[str, Any]:
         predicted = _top_label(predictor, decision.logits)
         checks["recovery"] = recovery(predictor.reader.alone(encoded), predicted, chosen, random)
         if decision.concepts is not None:
-            checks["transfer"] = transfer(predictor, encoded, decision, rng)
+            checks["transfer"] = transfer(predictor, encoded, decision.concepts, predicted, rng)
     return checks
 
 
@@ -70,9 +72,6 @@ def recovery(
 
     It learns from whole texts. One that learnt from excerpts would learn a cheating model's code.
     """
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.preprocessing import normalize
-
     fitted = np.arange(len(encoded)) % 2 == 0
     if len(set(predicted[fitted])) < 2:
         return None
@@ -88,30 +87,28 @@ def recovery(
 
 
 def transfer(
-    predictor: Predictor, encoded: Encoded, decision: Decision, rng: np.random.Generator
+    predictor: Predictor,
+    encoded: Encoded,
+    found: Concepts,
+    predicted: np.ndarray,
+    rng: np.random.Generator,
 ) -> float | None:
     """How often an excerpt switches its concept on in a text of another class that lacked it."""
-    assert decision.concepts is not None
-    present, start, stop, _ = decision.concepts
-    predicted = _top_label(predictor, decision.logits)
+    present, start, stop, _ = found
     source, concept = rng.permutation(np.argwhere(present))[:MAX_TEXTS].T
     candidates = rng.integers(len(encoded), size=(len(source), 16))
-    suits = (predicted[candidates] != predicted[source, None]) & ~present[
-        candidates, concept[:, None]
-    ]
-    found = suits.any(1)
-    if not found.any():
+    is_of_other_class = predicted[candidates] != predicted[source, None]
+    suits = is_of_other_class & ~present[candidates, concept[:, None]]
+    has_host = suits.any(1)
+    if not has_host.any():
         return None
-    source, concept = source[found], concept[found]
-    hosts = encoded.take(candidates[found, suits[found].argmax(1)])
+    source, concept = source[has_host], concept[has_host]
+    hosts = encoded.take(candidates[has_host, suits[has_host].argmax(1)])
     excerpts = encoded.excerpts(source, start[source, concept], stop[source, concept])
     places = hosts.offsets + rng.integers(hosts.lengths + 1)
     ids = np.insert(hosts.ids, np.repeat(places, excerpts.lengths), excerpts.ids)
-    after = predictor.decide(
-        dataclasses.replace(hosts, ids=ids, lengths=hosts.lengths + excerpts.lengths)
-    ).concepts
-    assert after is not None
-    return float(after.present[np.arange(len(concept)), concept].mean())
+    grafted = dataclasses.replace(hosts, ids=ids, lengths=hosts.lengths + excerpts.lengths)
+    return float(predictor.presence(grafted)[np.arange(len(concept)), concept].mean())
 
 
 def _top_label(predictor: Predictor, logits: Logits) -> np.ndarray:

@@ -40,11 +40,8 @@ def warn(assessment: Assessment) -> list[str]:
 def _of_answers(assessment: Assessment) -> Iterator[Finding]:
     answers = assessment.predictor.predictions(assessment.decision.logits)
     targets = assessment.examples.targets
-    if (
-        len(answers) >= _FEWEST_EXAMPLES
-        and all(answer == answers[0] for answer in answers)
-        and (targets != targets[0]).any()
-    ):
+    is_constant = all(answer == answers[0] for answer in answers)
+    if is_constant and len(answers) >= _FEWEST_EXAMPLES and (targets != targets[0]).any():
         finding = f"The model gives the same answer for all {len(answers):,} held-out examples."
         yield finding, {"epochs": "more", "head_learning_rate": "a higher"}
 
@@ -97,13 +94,12 @@ def _of_rationales(assessment: Assessment) -> Iterator[Finding]:
     if not is_rationale or selected is None or not len(selected):
         return
     share = float(np.mean(selected))
+    held = f"The rationales hold {share:.1%} of the words"
     if share < _FEWEST_WORDS:
-        finding = (
-            f"The rationales hold {share:.1%} of the words, so the model reads almost nothing."
-        )
+        finding = f"{held}, so the model reads almost nothing."
         yield finding, {"selection_rate": "a higher", "sparsity_weight": "a lower"}
     elif share > _MOST_WORDS:
-        finding = f"The rationales hold {share:.1%} of the words, which explains nothing."
+        finding = f"{held}, which explains nothing."
         yield finding, {"selection_rate": "a lower", "sparsity_weight": "a higher"}
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from educe_jax.features.words.reader import WordReader
 from educe_jax.runtime.decisions import Concepts
 from educe_jax.runtime.predictor import Predictor
 
@@ -18,9 +17,8 @@ def concept_keywords(texts: Texts, concepts: Concepts, count: int = 10) -> list[
     """For each concept, the words that add most to its excerpts' divergence from all the text."""
     everywhere = collections.Counter(itertools.chain.from_iterable(texts))
     keywords = []
-    for present, start, stop in zip(
-        concepts.present.T, concepts.start.T, concepts.stop.T, strict=True
-    ):
+    for concept, present in enumerate(concepts.present.T):
+        start, stop = concepts.start[:, concept], concepts.stop[:, concept]
         excerpts = (texts[row][start[row] : stop[row]] for row in np.flatnonzero(present).tolist())
         inside = collections.Counter(itertools.chain.from_iterable(excerpts))
         share = inside.total() / max(everywhere.total(), 1)
@@ -38,15 +36,13 @@ def automatic_names(
     predictor: Predictor, inputs: Sequence[str], concepts: Concepts
 ) -> tuple[str, ...]:
     """Three keywords each. A concept of photos is named after the label that it favours."""
-    if isinstance(predictor.reader, WordReader):
+    if not predictor.settings.reads_photos:
         texts = [predictor.reader.tokenizer.words(text) for text in inputs]
         names = [" / ".join(words) for words in concept_keywords(texts, concepts, 3)]
     else:
         names = [f"sign of {predictor.labels[label]}" for label in predictor.weights.argmax(1)]
-    names = [
-        name if used else "unused"
-        for name, used in zip(names, concepts.present.any(0), strict=True)
-    ]
+    for concept in np.flatnonzero(~concepts.present.any(0)):
+        names[concept] = "unused"
     return tuple(
         name if name and names.count(name) == 1 else f"{name} #{i}".strip()
         for i, name in enumerate(names)

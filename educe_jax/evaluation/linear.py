@@ -1,62 +1,66 @@
-"""Linear SVMs and ridge regression on features that are known only through their products.
+"""Linear SVMs for labels, and ridge regression for values, one column of the targets at a time."""
 
-With a cost of 1, these are scikit-learn's LinearSVC and LinearSVR with squared losses, which would
-need the features as one matrix.
-"""
-
+import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
+from sklearn.exceptions import ConvergenceWarning
 
+from educe_jax.data.examples import Weights
 from educe_jax.evaluation.ngrams import Ngrams
-from educe_jax.tasks import Logits, Targets
+from educe_jax.tasks import Logits, PerLabel, Regression, Targets
 
-_RIDGE = 0.5  # 1 / (2 x cost).
+RIDGE = 0.5  # 1 / (2 x cost).
 _ROUNDS, _STEPS, _TOLERANCE = 12, 60, 0.01
 _LABELS_AT_ONCE = 16
 
 Columns = Float[np.ndarray, "examples labels"]
 
 
-def predict(
-    features: Ngrams, targets: Targets, weights: Float[np.ndarray, " known"], are_labels: bool
-) -> Logits:
-    """Learns from the first rows, which have the targets, and gives the outputs for the rest."""
+def fit_each(
+    estimator: Any, features: Any, targets: Targets, weights: Weights | None = None
+) -> tuple[Float[np.ndarray, "features labels"], PerLabel]:
+    """The slopes and the bias that one of scikit-learn's linear estimators finds."""
+    goals, offset, scale = _standardised(targets)
+    slopes = np.zeros((features.shape[1], targets.shape[1]), features.dtype)
+    bias = goals[0].copy()  # It stays where a column is constant, which an estimator refuses.
+    for label in np.flatnonzero((targets != targets[0]).any(0)):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            estimator.fit(features, goals[:, label], weights)
+        slopes[:, label] = estimator.coef_.ravel() * scale[label]
+        bias[label] = np.ravel(estimator.intercept_)[0]
+    return slopes, offset + bias * scale
+
+
+def predict(features: Ngrams, targets: Targets, weights: Weights) -> Logits:
+    """Learns from the first rows, which have the targets, and gives the outputs for the rest.
+
+    This is LinearSVC or LinearSVR, with squared losses and a cost of 1. Those would need the
+    features as one matrix, and this needs only their products.
+    """
     known, rest = features[: len(targets)], features[len(targets) :]
-    centre = 0.5 if are_labels else targets.mean(0)
-    scale = 0.5 if are_labels else np.where(targets.std(0) > 0, targets.std(0), 1)
-    outputs, roots = [], np.sqrt(weights, dtype=np.float32)[:, None]
+    goals, offset, scale = _standardised(targets)
+    roots, has_margin = np.sqrt(weights, dtype=np.float32)[:, None], targets.dtype.kind != "f"
 
     def outputs_of(rows: Ngrams, amounts: Columns) -> Columns:
         return rows.similarities(known, amounts) + amounts.sum(0)  # The sum is the bias.
 
-    goals = ((targets - centre) / scale).astype(np.float32)
+    outputs = []
     for start in range(0, targets.shape[1], _LABELS_AT_ONCE):
-        own = np.ascontiguousarray(goals[:, start : start + _LABELS_AT_ONCE])
-        amounts = _fit(lambda amounts: outputs_of(known, amounts), own, roots, are_labels)
+        columns = np.ascontiguousarray(goals[:, start : start + _LABELS_AT_ONCE], np.float32)
+        amounts = _fit(lambda amounts: outputs_of(known, amounts), columns, roots, has_margin)
         outputs.append(outputs_of(rest, amounts))
-    return np.hstack(outputs) if are_labels else np.hstack(outputs) * scale + centre
+    return offset + np.hstack(outputs) * scale
 
 
-def probe(
-    vectors: Float[np.ndarray, "examples dimension"],
-    targets: Targets,
-    weights: Float[np.ndarray, " known"],
-    are_labels: bool,
-) -> Logits:
-    """As `predict`, on dense vectors, where scikit-learn's own solvers are quick."""
-    from sklearn.linear_model import Ridge  # Slow to import.
-    from sklearn.svm import LinearSVC
-
-    known, rest = np.split(vectors.astype(float), [len(targets)])
-    if not are_labels:
-        return Ridge(_RIDGE).fit(known, targets, weights).predict(rest).reshape(len(rest), -1)
-    logits = np.tile(2.0 * targets[0] - 1, (len(rest), 1))
-    for label in np.flatnonzero((targets != targets[0]).any(0)):
-        svm = LinearSVC(dual=True, tol=0.1, random_state=0).fit(known, targets[:, label], weights)
-        logits[:, label] = svm.decision_function(rest)
-    return logits
+def _standardised(targets: Targets) -> tuple[Columns, PerLabel, PerLabel]:
+    """Goals that one cost suits, and the offset and scale that take outputs back to logits."""
+    if targets.dtype.kind != "f":
+        return 2.0 * targets - 1, np.zeros(targets.shape[1]), np.ones(targets.shape[1])
+    offset, scale = Regression().units(targets)
+    return (targets - offset) / scale, offset, scale
 
 
 def _fit(
@@ -68,9 +72,9 @@ def _fit(
         gate = roots * inside
 
         def system(x: Columns, gate: Columns = gate) -> Columns:
-            return gate * outputs_of(gate * x) + _RIDGE * x
+            return gate * outputs_of(gate * x) + RIDGE * x
 
-        start = gate * (goals - outputs) / _RIDGE if amounts.any() else amounts
+        start = gate * (goals - outputs) / RIDGE if amounts.any() else amounts
         amounts = gate * _solve(system, gate * goals, start * (amounts != 0))
         outputs = outputs_of(amounts)
         before, inside = inside, (goals * outputs < 1) | (not has_margin)

@@ -5,11 +5,14 @@ and the matrix of texts by character n-grams, which would take gigabytes, is nev
 """
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from jaxtyping import Float
 from scipy import sparse
+from scipy.sparse.linalg import norm
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 _HASHES = 2**22
 _LONGEST_WORD = 40  # Past this it is a code or a link.
@@ -26,9 +29,6 @@ class Ngrams:
     words: sparse.csr_array
     spellings: sparse.csr_array
 
-    def __len__(self) -> int:
-        return int(self.terms.shape[0])
-
     def __getitem__(self, rows: slice) -> "Ngrams":
         return Ngrams(self.terms[rows], self.words[rows], self.spellings)
 
@@ -38,10 +38,8 @@ class Ngrams:
         return self.terms @ (others.terms.T @ amounts) + self.words @ (self.spellings @ by_ngram)
 
 
-def of(texts: Sequence[str], known: int, split: Callable[[str], list[str]]) -> Ngrams:
+def tfidf(texts: Sequence[str], known: int, split: Callable[[str], list[str]]) -> Ngrams:
     """Only the first `known` texts decide which n-grams count, and how much."""
-    from sklearn.feature_extraction.text import CountVectorizer  # Slow to import.
-
     # The last text is for scikit-learn, which refuses an empty vocabulary.
     counter = CountVectorizer(analyzer=split, dtype=np.float32)
     words = sparse.csr_array(counter.fit_transform([*texts, "_"]))[:-1]
@@ -52,23 +50,21 @@ def of(texts: Sequence[str], known: int, split: Callable[[str], list[str]]) -> N
     del pairs
     for counts in (words, terms):
         counts.data[:] = 1 + np.log(counts.data)
-    terms.data *= _rarity(_blocks(terms[:known]), known, terms.shape[1], 1)[terms.indices]
+    terms.data *= _idf(_blocks(terms[:known]), known, terms.shape[1], 1)[terms.indices]
     # Counts of character n-grams cannot be damped, so those of nearly every text get no floor.
     spelt = (block @ spellings for block in _blocks(words[:known]))
-    spellings.data *= _rarity(spelt, known, spellings.shape[1], 0)[spellings.indices]
-    _divide(terms, _blocks(terms))
-    _divide(words, (block @ spellings for block in _blocks(words)))
+    spellings.data *= _idf(spelt, known, spellings.shape[1], 0)[spellings.indices]
+    _normalise(terms, _blocks(terms))
+    _normalise(words, (block @ spellings for block in _blocks(words)))
     return Ngrams(terms, words, spellings)
 
 
 def word_pairs(words: list[str]) -> list[str]:
-    return [f"{first} {second}" for first, second in zip(words, words[1:], strict=False)]
+    return list(map(" ".join, itertools.pairwise(words)))
 
 
 def _hashed(texts: Sequence[str], **analysis: object) -> sparse.csr_array:
     """Counts, with a column for each hash that occurs."""
-    from sklearn.feature_extraction.text import HashingVectorizer
-
     hasher = HashingVectorizer(
         n_features=_HASHES, alternate_sign=False, norm=None, dtype=np.float32, **analysis
     )
@@ -83,17 +79,13 @@ def _blocks(matrix: sparse.csr_array) -> Iterator[sparse.csr_array]:
     return (matrix[start : start + step] for start in range(0, matrix.shape[0], step))
 
 
-def _rarity(blocks: Iterator[sparse.csr_array], texts: int, width: int, floor: float) -> np.ndarray:
+def _idf(blocks: Iterator[sparse.csr_array], texts: int, width: int, floor: float) -> np.ndarray:
     """Each column's inverse document frequency; 0 for one that no text has."""
     having = sum((np.bincount(block.indices, minlength=width) for block in blocks), np.zeros(width))
     return ((having > 0) * (floor + np.log((1 + texts) / (1 + having)))).astype(np.float32)
 
 
-def _divide(matrix: sparse.csr_array, blocks: Iterator[sparse.csr_array]) -> None:
+def _normalise(matrix: sparse.csr_array, blocks: Iterator[sparse.csr_array]) -> None:
     """Divides each row, in place, by the length of that row of the blocks."""
-    squares = [
-        sparse.csr_array((block.data**2, block.indices, block.indptr), block.shape).sum(1)
-        for block in blocks
-    ]
-    lengths = np.sqrt(np.concatenate(squares))
+    lengths = np.concatenate([norm(block, axis=1) for block in blocks])
     matrix.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(matrix.indptr))

@@ -1,7 +1,5 @@
 """Finds the firms, people, places and handles on which a model's answers hang."""
 
-from typing import NamedTuple
-
 import numpy as np
 import regex
 
@@ -15,13 +13,11 @@ _COMMON, _FEWEST_TEXTS = 0.03, 10  # A name is tried if this share of the texts 
 _TELLING = 0.1  # The share of those whose answers it must change. Any word changes a few.
 
 
-class Finding(NamedTuple):
-    name: str
-    changed_share: float
+def deciding(assessment: Assessment) -> list[tuple[str, float]]:
+    """Such names, each with the share of its texts whose answer changes without it.
 
-
-def deciding(assessment: Assessment) -> list[Finding]:
-    """Each common name is swapped for the next commonest, or left out if there is no other."""
+    Each common name is swapped for the next commonest, or left out if there is no other.
+    """
     model, texts = assessment.predictor, assessment.examples.inputs[:_READ_TEXTS]
     if not isinstance(model.reader, ClauseReader):
         return []
@@ -38,5 +34,5 @@ def deciding(assessment: Assessment) -> list[Finding]:
         after = model.predictions(model.decide(model.reader.encode(edited)).logits)
         changed = comparison.differ(model, before, after)
         if rows and np.mean(changed) >= _TELLING:
-            found.append(Finding(name, float(np.mean(changed))))
+            found.append((name, float(np.mean(changed))))
     return found

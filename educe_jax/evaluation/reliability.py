@@ -37,15 +37,15 @@ def measure(
     confidence = predictor.confidence(logits)
     backing = predictor.backing(decision, encoded) * ~unfamiliar
     automatic = review.is_automatic(confidence * backing, kept.threshold if kept else None)
-    is_own = kept is not None and kept.rows == review.fingerprint(examples.inputs)
-    if is_own and (predictor.calibrates or target is not None):
+    are_fitting_rows = kept is not None and kept.rows == review.fingerprint(examples.inputs)
+    if are_fitting_rows and (predictor.calibrates or target is not None):
         confidence, automatic = _cross_fitted(predictor, examples, logits, is_right, backing)
     figures["calibration"] = calibration_error(confidence, is_right) | {
         "calibrated": predictor.calibrates,
-        "cross_fitted": is_own and predictor.calibrates,
+        "cross_fitted": are_fitting_rows and predictor.calibrates,
     }
     if kept and target is not None:
-        figures["review"] = _review(target, kept.threshold, automatic, is_right, is_own)
+        figures["review"] = _review(target, kept.threshold, automatic, is_right, are_fitting_rows)
     return figures
 
 
@@ -61,7 +61,7 @@ def calibration_error(confidence: PerExample, is_right: Flags) -> dict[str, Any]
         }
         for inside in bin_of == np.unique(bin_of)[:, None]
     ]
-    gaps = sum(one["count"] * abs(one["confidence"] - one["accuracy"]) for one in bins)
+    gaps = sum(row["count"] * abs(row["confidence"] - row["accuracy"]) for row in bins)
     return {"error": gaps / len(confidence), "bins": bins}
 
 
@@ -86,11 +86,11 @@ def _cross_fitted(
     fold = splits.folds_of_examples(examples, _FOLDS, stratified=False)
     confidence, automatic = predictor.confidence(logits), np.zeros(len(fold), bool)
     for held in fold == np.unique(fold)[:, None]:
-        own = confidence
+        fitted = confidence
         if predictor.calibrates and not held.all():
             scaled = calibration.fit(task, logits[~held], examples.targets[~held])
-            own = task.confidence(scaled(logits), scaled(predictor.thresholds))
-        confidence[held], trusted = own[held], own * backing
+            fitted = task.confidence(scaled(logits), scaled(predictor.thresholds))
+        confidence[held], trusted = fitted[held], fitted * backing
         if target is not None:
             found = review.threshold(trusted[~held], is_right[~held], target)
             automatic[held] = review.is_automatic(trusted[held], found)

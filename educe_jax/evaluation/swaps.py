@@ -9,11 +9,11 @@ import regex
 from educe_jax.errors import UserError
 from educe_jax.runtime import comparison
 from educe_jax.runtime.predictor import Predictor
+from educe_jax.runtime.text.tokens import UNSPACED
 
 MAX_SWAPS = 20_000  # For each group. Past it, a random sample of the texts is tried.
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[\w--[{_UNSPACED}]]"
+_LETTER = rf"[\w--[{UNSPACED}]]"
 _SWAPS_AT_ONCE = 2_048
 
 
@@ -57,14 +57,18 @@ def _check_group(predictor: Predictor, texts: Sequence[str], terms: list[str]) -
         return pattern.sub(replace, texts[swap.row])
 
     found = [dict.fromkeys(map(term_of, pattern.finditer(text))) for text in texts]
-    holding, swaps = [row for row, own in enumerate(found) if own], list[Swap]()
+    holding = [row for row, in_text in enumerate(found) if in_text]
+    swaps: list[Swap] = []
     for row in np.random.default_rng(0).permutation(holding).tolist():
         if len(swaps) < MAX_SWAPS:
             swaps += [Swap(row, old, new) for old in found[row] for new in terms if new != old]
     swaps.sort()
-    parts = (swaps[at : at + _SWAPS_AT_ONCE] for at in range(0, len(swaps), _SWAPS_AT_ONCE))
-    changes = [c for some in parts for c in _changes(predictor, texts, some, [*map(swapped, some)])]
-    tried, changed = (len({one.row for one in swaps}), len({one["row"] for one in changes}))
+    changes: list[dict[str, Any]] = []
+    for start in range(0, len(swaps), _SWAPS_AT_ONCE):
+        part = swaps[start : start + _SWAPS_AT_ONCE]
+        changes += _changes(predictor, texts, part, list(map(swapped, part)))
+    tried = len({swap.row for swap in swaps})
+    changed = len({change["row"] for change in changes})
     return {
         "terms": terms,
         "texts_with_a_term": len(holding),
@@ -79,21 +83,17 @@ def _check_group(predictor: Predictor, texts: Sequence[str], terms: list[str]) -
 def _changes(
     predictor: Predictor, texts: Sequence[str], swaps: Sequence[Swap], edited: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
-    before, after = (
-        predictor.decide(predictor.reader.encode(some))
-        for some in ([texts[swap.row] for swap in swaps], edited)
-    )
+    before = predictor.decide(predictor.reader.encode([texts[swap.row] for swap in swaps]))
+    after = predictor.decide(predictor.reader.encode(edited))
     old, new = predictor.predictions(before.logits), predictor.predictions(after.logits)
-    is_changed = comparison.differ(predictor, old, new)
-    for at, swap in enumerate(swaps):
-        if is_changed[at]:
-            change = swap._asdict() | {"text": texts[swap.row], "swapped_text": edited[at]}
-            change |= {"before": old[at], "after": new[at]}
-            if before.concepts is not None and after.concepts is not None:
-                was, now = before.concepts.present[at], after.concepts.present[at]
-                for key, flags in (("concepts_gained", now & ~was), ("concepts_lost", was & ~now)):
-                    change[key] = [predictor.concept_names[c] for c in np.flatnonzero(flags)]
-            yield change
+    for at in np.flatnonzero(comparison.differ(predictor, old, new)):
+        change = swaps[at]._asdict() | {"text": texts[swaps[at].row], "swapped_text": edited[at]}
+        change |= {"before": old[at], "after": new[at]}
+        if before.concepts is not None and after.concepts is not None:
+            was, now = before.concepts.present[at], after.concepts.present[at]
+            for key, flags in (("concepts_gained", now & ~was), ("concepts_lost", was & ~now)):
+                change[key] = [predictor.concept_names[c] for c in np.flatnonzero(flags)]
+        yield change
 
 
 def _spelling(term: str) -> str:

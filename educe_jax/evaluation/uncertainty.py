@@ -26,9 +26,11 @@ def interval(task: Task, margins: Logits, examples: Examples) -> list[float]:
     def score(rows: np.ndarray) -> float:
         return task.scores(margins[rows], targets[rows], zeros)[task.main_score]
 
-    rng, count, every = np.random.default_rng(0), int(group.max()) + 1, np.arange(len(targets))
-    draws = (rng.integers(count, size=count) for _ in range(_RESAMPLES))
-    scores = [score(np.repeat(every, np.bincount(one, minlength=count)[group])) for one in draws]
+    rng, every = np.random.default_rng(0), np.arange(len(targets))
+    count, scores = int(group.max()) + 1, []
+    for _ in range(_RESAMPLES):
+        times_drawn = np.bincount(rng.integers(count, size=count), minlength=count)
+        scores.append(score(np.repeat(every, times_drawn[group])))
     low, high = np.nanquantile(scores, [0.025, 0.975]).tolist()
     if not task.has_labels:
         return [low, high]

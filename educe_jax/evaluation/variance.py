@@ -39,12 +39,10 @@ def gradient_variance(
     _, state = model.init(next(keys), first.words, jnp.zeros(first.targets.shape[1]))
     for batch in itertools.islice(stream, _WARM_STEPS):  # Lets the running means settle.
         _, state = gradient(state, batch, next(keys))
-    draws = np.array(
-        [
-            [gradient(state, batch, next(keys))[0] for _ in range(2)]
-            for batch in itertools.islice(stream, repeats)
-        ]
-    )
+    pairs = []
+    for batch in itertools.islice(stream, repeats):
+        pairs.append([gradient(state, batch, next(keys))[0] for _ in range(2)])
+    draws = np.array(pairs)
     return {
         "sampling": float(draws.var(axis=1, ddof=1).mean(0).sum()),
         "total": float(draws.var(axis=0, ddof=1).mean(0).sum()),

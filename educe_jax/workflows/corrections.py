@@ -1,6 +1,5 @@
 """Changes that a user makes to a trained concept model. Each returns a new predictor."""
 
-import collections
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from educe_jax.config.settings import MAX_CONCEPTS
 from educe_jax.data import splits
 from educe_jax.data.examples import Examples, example_weights
 from educe_jax.errors import UserError
+from educe_jax.evaluation import breakdown
 from educe_jax.features.words.reader import WordReader
 from educe_jax.models.concepts import network
 from educe_jax.models.concepts.seeds import parse_seeds
@@ -169,14 +169,4 @@ def refit_output(predictor: Predictor, encoded: Encoded, targets: Targets) -> Pr
 
 def pattern_table(predictor: Predictor, encoded: Encoded) -> list[dict[str, Any]]:
     """Each set of concepts met, its prediction at their mean amounts, and how often it is met."""
-    decision, rows_with = predictor.concepts_in(encoded), collections.defaultdict(list)
-    for row, amounts in enumerate(decision.amounts):
-        rows_with[tuple(np.flatnonzero(amounts).tolist())].append(row)
-    return [
-        {
-            "concepts": list(pattern),
-            "prediction": predictor.predictions(decision.logits[rows].mean(0, keepdims=True))[0],
-            "support": len(rows),
-        }
-        for pattern, rows in sorted(rows_with.items(), key=lambda item: -len(item[1]))
-    ]
+    return breakdown.pattern_table(predictor, predictor.concepts_in(encoded))
