@@ -25,7 +25,7 @@ from educe_jax.tasks import Logits
 from educe_jax.workflows import deployment
 
 if TYPE_CHECKING:
-    from educe_jax.data import own, splits
+    from educe_jax.data import splits
     from educe_jax.evaluation import assessment, health, swaps
     from educe_jax.training import loop
     from educe_jax.workflows import corrections, editing, fitting, owner_files, preparing
@@ -40,7 +40,7 @@ else:
         def __getattr__(self, name: str) -> Any:
             return getattr(importlib.import_module(self._name), name)
 
-    own, splits = _OnDemand("data.own"), _OnDemand("data.splits")
+    splits = _OnDemand("data.splits")
     assessment, health = _OnDemand("evaluation.assessment"), _OnDemand("evaluation.health")
     swaps = _OnDemand("evaluation.swaps")
     loop, corrections = _OnDemand("training.loop"), _OnDemand("workflows.corrections")
@@ -442,7 +442,7 @@ def _split(
     train: Examples, validation: Examples | None, tests_rare: bool = True
 ) -> tuple[Examples, Examples]:
     if validation is None:
-        return splits.hold_out(train, own.validation_size(len(train)), 0, tests_rare)
+        return splits.hold_out(train, splits.validation_size(len(train)), 0, tests_rare)
     return train, validation
 
 

@@ -159,7 +159,7 @@ def _lines(name: str, split: _Split) -> Iterator[str]:
     asked = [split.texts[query.row] for query in split.queries]
     scores = None if name == "train" else bm25(asked, split.texts)
     for at, (row, similar, others) in enumerate(split.queries):
-        fields = [" ".join(f"{name}{own}" for own in rows) for rows in ([row], similar, others)]
+        fields = [" ".join(f"{name}{n}" for n in rows) for rows in ([row], similar, others)]
         ending = [] if scores is None else [" ".join(map(str, scores[at, others]))]
         yield "\t".join(fields + ending) + "\n"
 

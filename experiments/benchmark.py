@@ -30,6 +30,7 @@ logger = logging.getLogger("experiments.benchmark")
 
 _FAST = ("--flagfile=agnews_fast.flags",)
 _PAPER = ("--flagfile=agnews.flags", "--samples=1")
+_RACE_SECONDS = 20 * 60  # After these, a side gives up.
 _PARTS = ("steps", "race", "compile", "scaling")
 _OF_A_MODEL = ("sentences", "server")
 
@@ -49,8 +50,6 @@ class BenchmarkOptions(Options):
     rounds: int = option(5, "Turns that each side takes at training.", low=1)
     dispatches: int = option(4, "Groups of steps in a turn.", low=1)
     goal: float = option(0.875, "Validation accuracy that ends the race.", low=0, high=1)
-    race_minutes: float = option(20, "When the race is given up.", low=0.1)
-    baseline_flags: str = option("--epochs=12", "Flags for PyTorch's side of the race.")
     train_flags: str = option("", "Flags for every run, such as --vectors.")
 
 
@@ -87,7 +86,7 @@ def _steps(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
 
 
 def _race(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
-    limits = options.goal, 60 * options.race_minutes
+    limits = options.goal, _RACE_SECONDS
     ours, folder = race.ours([*_FAST, *common], *limits)
     try:
         explaining = _alone(costs.explaining, [*_FAST, *common], f"{folder}/run/model")
@@ -95,7 +94,7 @@ def _race(options: BenchmarkOptions, common: Sequence[str]) -> dict[str, Any]:
         shutil.rmtree(folder)
     results = {"ours": ours, "explaining": explaining}
     if _has_pytorch():
-        arguments = [*_PAPER, *common, *shlex.split(options.baseline_flags)]
+        arguments = [*_PAPER, *common, "--epochs=12"]
         results["pytorch"] = race.baseline(arguments, *limits)
     return results
 

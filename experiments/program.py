@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import threadpoolctl
 from absl import app, flags
 from absl import logging as absl_logging
 
@@ -171,8 +172,6 @@ def tune_process(cpu_devices: int = 1) -> None:
 
 def tune_for_prediction(is_exported: bool) -> None:
     """NumPy's products are small there, and its idle threads would spin on the cores of XLA's."""
-    import threadpoolctl
-
     if not is_exported:
         tune_process()
     threadpoolctl.threadpool_limits(1, "blas")

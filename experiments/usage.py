@@ -62,7 +62,7 @@ _GROUPS: dict[str, Groups] = {
     },
     "benchmark": {
         "What to measure": ("parts", "data_dir", "train_flags", "output"),
-        "For how long": ("rounds", "dispatches", "goal", "race_minutes", "baseline_flags"),
+        "For how long": ("rounds", "dispatches", "goal"),
     },
     "as_questions": {"The data": ("train_file", "test_file", *_COLUMNS, "output")},
 }

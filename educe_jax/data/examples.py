@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int, Real
+from jaxtyping import Float, Int
 
 from educe_jax.errors import UserError
+from educe_jax.tasks import Targets
 
-# As in `tasks`, which is not imported so that reading data and planning sweeps need no JAX.
-Targets = Real[np.ndarray, "examples labels"]
 Weights = Float[np.ndarray, " examples"]
 # Half-open character ranges of one text, by name: a Beer aspect, or an SST word label.
 Annotation = Mapping[str, Sequence[tuple[int, int]]]

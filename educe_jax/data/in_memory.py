@@ -68,10 +68,10 @@ def _classes(labels: Any) -> tuple[str, list[Label]]:
     if _is_indicator(labels, rows):
         return "multilabel", list(getattr(labels, "columns", range(len(rows[0]))))
     lists = [_listed(row) for row in rows if not _is_missing(row)]
-    values = {str(label).strip(): _plain(label) for own in lists for label in own}
+    values = {str(label).strip(): _plain(label) for row in lists for label in row}
     if any(isinstance(value, float) and not value.is_integer() for value in values.values()):
         raise UserError("The labels are fractional numbers. Use EduceRegressor, or pass strings.")
-    names = label_cells.class_names([list(map(str, own)) for own in lists])
+    names = label_cells.class_names([list(map(str, row)) for row in lists])
     found = [values[name] for name in names]
     if any(isinstance(value, str) for value in found):
         found = list(names)

@@ -16,6 +16,7 @@ from educe_jax.data.tables.columns import fold
 from educe_jax.data.tables.labelled import Labelled
 from educe_jax.data.tables.labels import class_names, encode, require_plain_classes, some
 from educe_jax.errors import UserError
+from educe_jax.tasks import TASKS
 
 logger = logging.getLogger(__name__)
 
@@ -55,11 +56,6 @@ class FileOptions(reading.TableOptions):
     question: str | None = option(None, "The one to learn, where annotations answer several.")
 
 
-def validation_size(rows: int) -> int:
-    """How many rows to hold out when there is no validation file."""
-    return min(4_000, max(1, round(0.15 * rows)))
-
-
 def load_corpus(options: FileOptions) -> Corpus:
     if not options.train_file:
         raise UserError("--train_file is missing.")
@@ -67,23 +63,23 @@ def load_corpus(options: FileOptions) -> Corpus:
         raise UserError("--label_separator needs --task=multilabel.")
     # Marks serve only to score, so a training file may lack them if another file has them.
     has_other = options.validation_file or options.test_file
-    own = dataclasses.replace(options, rationale_column=None) if has_other else options
-    file = _read(options.train_file, own)
+    unmarked = dataclasses.replace(options, rationale_column=None) if has_other else options
+    file = _read(options.train_file, unmarked)
     if options.group_column and not any(file.groups):
         raise UserError(
             f"{file.path} has no filled column {options.group_column!r}. Set --group_column to "
             "the name or number of one column."
         )
-    task, labels, train = _training_examples(file, own)
+    task, labels, train = _training_examples(file, unmarked)
     held = {}
     for name, path in (("validation", options.validation_file), ("test", options.test_file)):
         if path:
             is_marked = path == (options.test_file or path)
-            held[name] = load_examples(path, options if is_marked else own, task, labels)
+            held[name] = load_examples(path, options if is_marked else unmarked, task, labels)
             _report_overlap(path, held[name], train)
     if not options.validation_file:
         train, held["validation"] = splits.hold_out(
-            train, validation_size(len(train)), tests_rare=not options.earlier_rules
+            train, splits.validation_size(len(train)), tests_rare=not options.earlier_rules
         )
     is_held_out = not options.validation_file
     return Corpus(
@@ -93,8 +89,6 @@ def load_corpus(options: FileOptions) -> Corpus:
 
 def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[str]) -> Examples:
     """A labelled file, with its targets in the order of a model's `labels`."""
-    from educe_jax.tasks import TASKS  # It imports JAX, which only a model needs.
-
     if TASKS[task].has_labels:
         file = _read(path, options)
         file, _, rows = _label_lists(file, dataclasses.replace(options, task=task))
@@ -118,11 +112,8 @@ def _training_examples(
     if options.task == "regression":
         file, columns = _with_numbers(file), tuple(file.cells)
         logger.info("%s: %d rows, with numbers in %s.", path, len(file.rows), some(columns))
-        return (
-            "regression",
-            columns,
-            _examples(file, _numbers(file, columns, options.decimal), options),
-        )
+        values = _numbers(file, columns, options.decimal)
+        return "regression", columns, _examples(file, values, options)
     file, task, rows = _label_lists(file, options)
     labels = class_names(rows, path)
     examples = _examples(file, encode(rows, labels, file.place), options)
@@ -136,10 +127,12 @@ def _training_examples(
 
 def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, list[list[str]]]:
     """The rows that have a text and an answer, the task, and each of those rows' labels."""
-    answers = zip(file.texts, *file.cells.values(), strict=True)
-    is_blank = [not text.strip() or not "".join(own).strip() for text, *own in answers]
-    if len(file.cells) > 1 and not any(cell == "0" for own in file.cells.values() for cell in own):
-        is_blank = [not text.strip() for text in file.texts]  # Here a blank is the way to say no.
+    # Among several columns with no zero in them, a blank is the way to say no.
+    blanks_answer = len(file.cells) > 1 and not any("0" in column for column in file.cells.values())
+    is_blank = [
+        not text.strip() or not (blanks_answer or "".join(answers).strip())
+        for text, *answers in zip(file.texts, *file.cells.values(), strict=True)
+    ]
     file = file.without(is_blank, "without text or label")
     column = (_several_columns if len(file.cells) > 1 else _one_column)(file, options)
     if column.shape != "names":
@@ -164,24 +157,24 @@ def _label_lists(file: Labelled, options: FileOptions) -> tuple[Labelled, str, l
 
 
 def _one_column(file: Labelled, options: FileOptions) -> cells.Column:
-    (own,) = file.cells.values()
+    (written,) = file.cells.values()
     if not file.is_table:
-        return cells.Column([[cell] for cell in own], "names")
-    if options.task == "multilabel":
-        found = (
-            [options.label_separator] if options.label_separator else cells.likely_separators(own)
-        )
-        if len(found) > 1:
-            raise UserError(
-                f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
-            )
-        column = cells.read(own, file.place, next(iter(found), None), are_lists=True)
-        if found and not options.label_separator:
-            _report_cut_names(file, column.rows, found[0])
+        return cells.Column([[cell] for cell in written], "names")
+    if options.task != "multilabel":
+        column = cells.read(written, file.place)
+        if options.task is None and column.shape == "names":
+            require_plain_classes(written, file.place)
         return column
-    column = cells.read(own, file.place)
-    if options.task is None and column.shape == "names":
-        require_plain_classes(own, file.place)
+    if options.label_separator:
+        return cells.read(written, file.place, options.label_separator, are_lists=True)
+    found = cells.likely_separators(written)
+    if len(found) > 1:
+        raise UserError(
+            f"{file.path}: the labels hold {some(found)}. Set --label_separator to one."
+        )
+    column = cells.read(written, file.place, "".join(found), are_lists=True)
+    if found:
+        _report_cut_names(file, column.rows, found[0])
     return column
 
 
@@ -210,12 +203,12 @@ def _several_columns(file: Labelled, options: FileOptions) -> cells.Column:
 
 def _flag_columns(file: Labelled) -> cells.Column:
     rows: list[list[str]] = [[] for _ in file.rows]
-    for name, own in file.cells.items():
-        for at, is_set in enumerate(map(cells.flag, own)):
+    for name, column in file.cells.items():
+        for at, is_set in enumerate(map(cells.flag, column)):
             if is_set is None:
                 raise UserError(
-                    f"{file.place(at, name)}: {own[at][:40]!r} is neither 0 nor 1. Several label "
-                    "columns must hold those, numbers to predict (--task=regression), or the "
+                    f"{file.place(at, name)}: {column[at][:40]!r} is neither 0 nor 1. Several "
+                    "label columns must hold those, numbers to predict (--task=regression), or the "
                     "levels of one label (--task=classes)."
                 )
             rows[at] += [name] * is_set
@@ -238,12 +231,12 @@ def _mean_rating(cell: str, place: str) -> str:
 
 def _with_numbers(file: Labelled) -> Labelled:
     means = {
-        name: [_mean_rating(cell, file.place(at, name)) for at, cell in enumerate(own)]
-        for name, own in file.cells.items()
+        name: [_mean_rating(cell, file.place(at, name)) for at, cell in enumerate(column)]
+        for name, column in file.cells.items()
     }
     file = dataclasses.replace(file, cells=means)
     rows = zip(file.texts, *file.cells.values(), strict=True)
-    lacking = [not text.strip() or any(map(measurements.is_missing, own)) for text, *own in rows]
+    lacking = [not text.strip() or any(map(measurements.is_missing, row)) for text, *row in rows]
     return file.without(lacking, "without text or label")
 
 
@@ -263,9 +256,8 @@ def _numbers(file: Labelled, columns: Sequence[str], decimal: str | None) -> np.
 
 def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Examples:
     texts = list(map(replies.reply_filter(file.path, options.quoted_replies), file.texts))
-    examples = Examples(
-        texts, targets, rows=file.rows, groups=file.groups if any(file.groups) else None
-    )
+    groups = file.groups if any(file.groups) else None
+    examples = Examples(texts, targets, rows=file.rows, groups=groups)
     if not (column := options.rationale_column):
         return examples
     marks = spans.read(
@@ -273,7 +265,7 @@ def _examples(file: Labelled, targets: np.ndarray, options: FileOptions) -> Exam
     )
     if not any(marks):
         raise UserError(f"{file.path}: no row has a mark in --rationale_column={column}.")
-    return dataclasses.replace(examples, annotations=[{spans.NAME: own} for own in marks])
+    return dataclasses.replace(examples, annotations=[{spans.NAME: ranges} for ranges in marks])
 
 
 def _report_cut_names(file: Labelled, rows: Sequence[Sequence[str]], separator: str) -> None:

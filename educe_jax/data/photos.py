@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples
@@ -26,25 +26,17 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 # Phone photos that Pillow cannot read. They are reported, rather than taken for stray files.
 _UNSUPPORTED_SUFFIXES = (".heic", ".heif")
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
-_UPRIGHT_BY_ORIENTATION = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_log = logging.getLogger(__name__)
+
+logger = logging.getLogger(__name__)
 
 
 def open_photo(path: str | Path) -> Image.Image:
     """The photo in RGB, turned as its EXIF data say, with white behind any transparency."""
     with _opened(path) as image:
-        turn = _UPRIGHT_BY_ORIENTATION.get(_orientation(image))
-        photo = _to_rgb(image)
-    photo.info.clear()  # A stale orientation or CMYK profile would follow it into saved copies.
-    return photo if turn is None else photo.transpose(turn)
+        orientation, photo = _orientation(image), _to_rgb(image)
+    photo.info.clear()  # Damaged metadata or a CMYK profile would follow it into saved copies.
+    photo.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(photo)
 
 
 def photo_size(path: str | Path) -> tuple[int, int]:
@@ -79,7 +71,7 @@ def list_photos(path: str | Path) -> list[str]:
     candidates = sorted(map(str, _photo_files(expanded(path))))
     photos = [photo for photo in candidates if _is_readable(photo)]
     if skipped := len(candidates) - len(photos):
-        _log.warning("Skipped %d of the %d photos in %s.", skipped, len(candidates), path)
+        logger.warning("Skipped %d of the %d photos in %s.", skipped, len(candidates), path)
     if not photos:
         raise UserError(f"{path} holds no readable photos ({', '.join(_FORMATS)}).")
     return photos
@@ -94,7 +86,7 @@ def load_examples(folder: str | Path, labels: Sequence[str]) -> Examples:
             f"The known ones are {', '.join(labels)}."
         )
     if loose := sum(map(_is_photo_file, _visible(expanded(folder)))):
-        _log.warning("Skipped %d photos that lie in %s, outside any class folder.", loose, folder)
+        logger.warning("Skipped %d photos that lie in %s, outside any class folder.", loose, folder)
     photos = [list_photos(Path(folder, name)) for name in classes]
     columns = np.repeat([labels.index(name) for name in classes], [len(some) for some in photos])
     targets = np.eye(len(labels), dtype=np.uint8)[columns]
@@ -116,7 +108,7 @@ def load_corpus(
         )
     train = load_examples(train_folder, labels)
     if validation_folder is None:
-        train, validation = _hold_out(train, min(round(0.15 * len(train)), 4000), tests_rare)
+        train, validation = _hold_out(train, tests_rare)
     else:
         validation = load_examples(validation_folder, labels)
     test = None if test_folder is None else load_examples(test_folder, labels)
@@ -193,7 +185,7 @@ def _is_readable(path: str) -> bool:
     try:
         _decode(path)
     except UserError as error:
-        _log.warning("%s Skipping it.", error)
+        logger.warning("%s Skipping it.", error)
         return False
     return True
 
@@ -232,11 +224,10 @@ def _class_names(folder: Path) -> tuple[str, ...]:
     raise UserError(f"{folder} needs one subfolder of photos per class, such as cat/ and dog/.")
 
 
-def _hold_out(examples: Examples, size: int, tests_rare: bool) -> tuple[Examples, Examples]:
+def _hold_out(examples: Examples, tests_rare: bool) -> tuple[Examples, Examples]:
     """Splits by contents, so that copies of a photo stay on one side."""
     digests = [photo_digest(path) for path in examples.inputs]
-    _, validation = splits.hold_out(
-        Examples(digests, examples.targets), size, tests_rare=tests_rare
-    )
+    size = splits.validation_size(len(examples))
+    _, validation = splits.hold_out(Examples(digests, examples.targets), size, 0, tests_rare)
     held = np.isin(digests, validation.inputs)
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))

@@ -10,8 +10,9 @@ from jaxtyping import Bool, Int
 
 from educe_jax.data import copies
 from educe_jax.data.copies import Groups
-from educe_jax.data.examples import Examples, Targets
+from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
+from educe_jax.tasks import Targets
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +47,11 @@ def subset(examples: Examples, size: int | None, seed: int) -> Examples:
     return examples.take(np.sort(_stratified_order(_strata(examples.targets), seed)[:size]))
 
 
+def validation_size(rows: int) -> int:
+    """How many rows to hold out when there is no validation file."""
+    return min(4_000, max(1, round(0.15 * rows)))
+
+
 def hold_out(
     examples: Examples, size: int, seed: int = 0, tests_rare: bool = True
 ) -> tuple[Examples, Examples]:
@@ -76,24 +82,20 @@ def hold_out(
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
 
 
-def folds(
-    texts: Sequence[str], count: int, seed: int = 0, targets: Targets | None = None
-) -> Int[np.ndarray, " texts"]:
-    """Each text's fold, below `count`, with near copies together. `targets` stratify them.
-
-    A fold is empty only if there are fewer different texts than folds.
-    """
-    return folds_of(groups(texts, targets), count, seed, targets)
-
-
 def folds_of_examples(
     examples: Examples, count: int, seed: int = 0, stratified: bool = True
 ) -> Int[np.ndarray, " texts"]:
-    """As `folds`, and the examples' groups stay together too."""
-    targets = examples.targets if stratified else None
+    """Each example's fold, below `count`, with near copies and the examples' groups together.
+
+    A fold is empty only if there are fewer different texts than folds.
+    """
+    strata = _strata(examples.targets) if stratified else np.zeros(len(examples), int)
     if examples.groups:
-        return folds_of(groups_of_examples(examples), count, seed, targets)
-    return folds(examples.inputs, count, seed, targets)
+        return folds_of(groups_of_examples(examples), count, seed, strata)
+    group = copies.near(examples.inputs)
+    if _are_too_few(group, strata):
+        group = copies.exact(examples.inputs)
+    return folds_of(copies.in_order_of_appearance(group), count, seed, strata)
 
 
 def groups_of_examples(examples: Examples) -> Groups:
@@ -117,29 +119,20 @@ def numbered(names: Sequence[str]) -> Groups:
     return np.array([number_of.setdefault(key, len(number_of)) for key in keys])
 
 
-def groups(texts: Sequence[str], targets: Targets | None = None) -> Groups:
-    """Equal numbers for texts that belong in one fold, counting up from 0 as they appear."""
-    if is_as_first_released():
-        return np.arange(len(texts))
-    found = copies.near(texts)
-    if _are_too_few(found, np.zeros(1, int) if targets is None else _strata(targets)):
-        found = copies.exact(texts)
-    return copies.in_order_of_appearance(found)
-
-
 def folds_of(
-    group: Groups, count: int, seed: int = 0, targets: Targets | None = None
+    group: Groups, count: int, seed: int = 0, strata: Int[np.ndarray, " texts"] | None = None
 ) -> Int[np.ndarray, " texts"]:
+    """Deals the groups out to the folds in a random order, one stratum after another."""
     first = np.unique(group, return_index=True)[1]
     turn = np.random.default_rng(seed).permutation(len(first))
-    if targets is not None:
-        turn = np.argsort(np.lexsort((turn, _strata(targets)[first])))
+    if strata is not None:
+        turn = np.argsort(np.lexsort((turn, strata[first])))
     return turn[group] % count
 
 
-def overlap(examples: Examples, others: Examples, near: bool = False) -> int:
-    """How many of `examples` also stand in `others`, or, if `near`, have a near copy there."""
-    group = (copies.near if near else copies.exact)([*examples.inputs, *others.inputs])
+def overlap(examples: Examples, others: Examples) -> int:
+    """How many of `examples` also stand in `others`."""
+    group = copies.exact([*examples.inputs, *others.inputs])
     return int(np.isin(group[: len(examples)], group[len(examples) :]).sum())
 
 

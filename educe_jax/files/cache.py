@@ -1,6 +1,7 @@
 """Where downloads and prepared data are kept between runs."""
 
 import atexit
+import contextlib
 import functools
 import logging
 import os
@@ -26,8 +27,13 @@ def cache_dir(name: str, is_private: bool = False) -> Path:
     Only its owner can open a private one, which is for what was computed from a user's data.
     """
     folder = root() / name
-    if not is_writable(folder) or (is_private and not _make_private(folder)):
-        (folder := _temporary(root()) / name).mkdir(exist_ok=True)
+    with contextlib.suppress(OSError):  # It belongs to another user.
+        if is_writable(folder):
+            if is_private:
+                folder.chmod(0o700)
+            return folder
+    folder = _temporary(root()) / name
+    folder.mkdir(exist_ok=True)
     return folder
 
 
@@ -37,15 +43,6 @@ def is_writable(folder: Path) -> bool:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
             file.write(b"\0")
-    except OSError:
-        return False
-    return True
-
-
-def _make_private(folder: Path) -> bool:
-    """False if it belongs to another user."""
-    try:
-        folder.chmod(0o700)
     except OSError:
         return False
     return True

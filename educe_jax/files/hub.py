@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+from huggingface_hub import constants, errors
 
 from educe_jax.errors import UserError
 from educe_jax.files import cache
@@ -70,16 +71,12 @@ def revision(model: str) -> str | None:
 
 def _caches() -> Iterator[Path]:
     """The hub's own cache and then, if that cannot be written to, the one that downloads go to."""
-    from huggingface_hub import constants  # Slow to import, and a saved model needs no hub.
-
     yield (usual := Path(constants.HF_HUB_CACHE))
     if not cache.is_writable(usual):
         yield cache.cache_dir("hub")
 
 
 def _locate(model: str, filename: str) -> Path | None:
-    from huggingface_hub import constants, errors
-
     if expanded(model).is_dir():
         return path if (path := expanded(model) / filename).is_file() else None
     name, _, asked = model.partition("@")

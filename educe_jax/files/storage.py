@@ -13,7 +13,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -93,36 +93,17 @@ def atomic_folder(path: Location, manifest: str) -> Iterator[Path]:
     The `manifest` lists the other files under "sha256". It arrives first, so that the files are
     known as ours at every moment, and a reader can tell if some have yet to arrive.
     """
-    own = listed_files(path, manifest)
-    if other := [name for name in names_in(path) if name not in own]:
-        raise UserError(
-            f"{path} holds something other than a saved model: {other[0]}. Choose another folder."
-        )
-    with replacing_files(path, own, first=manifest) as drafts:
-        yield drafts
-
-
-@contextlib.contextmanager
-def replacing_files(path: Location, own: Collection[str], first: str = "") -> Iterator[Path]:
-    """A local folder to fill. Its files then take the place of our `own` earlier ones in `path`.
-
-    Other files stay. If one has the name of a new file, nothing changes.
-    """
     target = followed(absolute(path))
     if target.exists() and not target.is_dir():
         raise UserError(f"{path} is a file. Give the name of a folder.")
-    earlier = [target / name for name in names_in(target) if name in own]
+    earlier = _files_of_model(target, manifest)
     if locked := [place for place in (target, *earlier) if _is_read_only(place)]:
         raise UserError(f"{locked[0]} is read-only. Choose another folder, or make it writable.")
     with _drafts(target if target.exists() else target.parent) as drafts:
         (folder := drafts / "new").mkdir()
         yield folder
-        new = sorted(os.listdir(folder), key=lambda name: (name != first, name))
-        if taken := [name for name in names_in(target) if name in new and name not in own]:
-            raise UserError(
-                f"{target / taken[0]} is not a file that educe_jax wrote. "
-                "Move it, or choose another folder."
-            )
+        new = sorted(os.listdir(folder), key=lambda name: (name != manifest, name))
+        earlier = _files_of_model(target, manifest)  # Others may have come meanwhile.
         if not is_remote(target) and not target.exists():
             folder.rename(target)
             return
@@ -132,6 +113,16 @@ def replacing_files(path: Location, own: Collection[str], first: str = "") -> It
                     file.unlink(missing_ok=True)
             for name in new:
                 move(near / name, target / name)
+
+
+def _files_of_model(folder: epath.Path, manifest: str) -> list[epath.Path]:
+    """All that a folder holds, which must be a saved model or nothing."""
+    names, listed = names_in(folder), listed_files(folder, manifest)
+    if other := [name for name in names if name not in listed]:
+        raise UserError(
+            f"{folder} holds something other than a saved model: {other[0]}. Choose another folder."
+        )
+    return [folder / name for name in names]
 
 
 def listed_files(folder: Location, manifest: str) -> list[str]:
@@ -157,9 +148,8 @@ def names_in(folder: Location) -> list[str]:
     """What a folder holds, but for our drafts and the Finder's notes. Nothing, if it is none."""
     source = absolute(folder)
     names = [path.name for path in source.iterdir()] if source.is_dir() else []
-    return sorted(
-        n for n in names if n not in ("", ".DS_Store") and not n.startswith(scratch.PREFIX)
-    )
+    names = [name for name in names if not name.startswith(scratch.PREFIX)]
+    return sorted(set(names) - {"", ".DS_Store"})
 
 
 def move(source: Location, target: Location, follow_link: bool = False) -> None:
@@ -221,11 +211,10 @@ def _drafts(folder: epath.Path) -> Iterator[Path]:
     """On the target's own disk, since only there is a rename atomic."""
     with contextlib.ExitStack() as stack:
         try:
-            if not is_remote(folder):
-                folder.mkdir(parents=True, exist_ok=True)
-            drafts = stack.enter_context(
-                scratch.inside(None if is_remote(folder) else Path(folder))
-            )
+            parent = None if is_remote(folder) else Path(folder)
+            if parent:
+                parent.mkdir(parents=True, exist_ok=True)
+            drafts = stack.enter_context(scratch.inside(parent))
         except OSError as error:
             raise UserError(f"Cannot write in {folder}: {error.strerror}.") from error
         yield drafts
@@ -253,9 +242,8 @@ def _is_stream(path: epath.Path) -> bool:
     """A pipe, a device, or a name for an open descriptor, whatever that leads to."""
     if is_remote(path) or not os.path.exists(path):
         return False
-    return bool(_OPEN_DESCRIPTOR.fullmatch(str(path))) or not (
-        os.path.isfile(path) or path.is_dir()
-    )
+    is_ordinary = os.path.isfile(path) or path.is_dir()
+    return not is_ordinary or bool(_OPEN_DESCRIPTOR.fullmatch(str(path)))
 
 
 def _is_read_only(path: epath.Path) -> bool:

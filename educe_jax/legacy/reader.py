@@ -163,7 +163,7 @@ def _in_folds(corpus: Corpus, seed: int) -> tuple[Examples, Int[np.ndarray, " te
     """What the scorer learns from. Few texts get more folds, each of which then lacks less."""
     train, validation = corpus.train, corpus.validation
     count = 10 if len(train) < 2_000 else 5 if len(train) < 20_000 else 3
-    folds = splits.folds(train.inputs, count, seed, train.targets)
+    folds = splits.folds_of_examples(train, count, seed)
     if not corpus.validation_was_held_out:
         return train, folds
     return train.joined(validation), np.r_[folds, np.full(len(validation), leaning_fit.LEARNT_LAST)]

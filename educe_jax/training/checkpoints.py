@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 from etils import epath
+from orbax.checkpoint import v1 as orbax
 
 from educe_jax.errors import UserError, require_readable
 from educe_jax.files import storage
@@ -87,9 +88,8 @@ class Checkpoints:
                 f"The checkpoint in {self.folder} is damaged ({str(error)[:200]}). "
                 "Add --overwrite to start anew."
             ) from error
-        require_readable(
-            record.pop("format_version"), FORMAT_VERSION, f"The checkpoint in {self.folder}"
-        )
+        version = record.pop("format_version")
+        require_readable(version, FORMAT_VERSION, f"The checkpoint in {self.folder}")
         return tree, record
 
     def _discard(self) -> None:
@@ -106,15 +106,11 @@ class Checkpoints:
                 f"The checkpoint in {self.folder} is of another model. "
                 "Add --overwrite to start anew."
             )
-        state, best = jax.tree.unflatten(
-            jax.tree.structure((like, like.params)), [tree[name] for name in template]
-        )
+        structure = jax.tree.structure((like, like.params))
+        state, best = jax.tree.unflatten(structure, [tree[name] for name in template])
         return state, best, Progress(**record)
 
     def _open(self) -> Any:
-        # Slow to import, and prediction has no use for it.
-        from orbax.checkpoint import v1 as orbax
-
         keep_latest = orbax.training.preservation_policies.LatestN(1)
         return orbax.training.Checkpointer(
             self.folder, preservation_policy=keep_latest, cleanup_tmp_directories=True

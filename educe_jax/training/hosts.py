@@ -53,8 +53,8 @@ def require_same(facts: dict[str, Any]) -> None:
     if jax.process_count() == 1:
         return
     digests = [hashlib.sha256(repr(value).encode()).digest() for value in facts.values()]
-    own = np.array([np.frombuffer(digest, np.uint8) for digest in digests])
-    differs = (multihost_utils.process_allgather(own) != own).any(axis=(0, 2))
+    ours = np.array([np.frombuffer(digest, np.uint8) for digest in digests])
+    differs = (multihost_utils.process_allgather(ours) != ours).any(axis=(0, 2))
     if differs.any():
         names = ", ".join(name for name, differ in zip(facts, differs, strict=True) if differ)
         raise UserError(f"The processes disagree on: {names}. Give each the same flags and files.")

@@ -39,26 +39,26 @@ def _lease(workdir: epath.Path) -> Iterator[None]:
     So of two that race, at least one sees the other. The holder keeps rewriting its file, and a
     stale one is a dead run's. Both times are the bucket's, since a host's clock may be off.
     """
-    own, released = workdir / f"{_LEASE}{uuid.uuid4().hex}", threading.Event()
+    lease, released = workdir / f"{_LEASE}{uuid.uuid4().hex}", threading.Event()
 
     def renew() -> None:
         while not released.wait(LEASE_SECONDS / 4):
             with contextlib.suppress(*storage.failures()):  # The next renewal may succeed.
-                own.write_text(str(time.time()))
+                lease.write_text(str(time.time()))
 
     def release() -> None:
         released.set()
         renewer.join()
-        own.unlink(missing_ok=True)
+        lease.unlink(missing_ok=True)
 
-    own.write_text(str(time.time()))
+    lease.write_text(str(time.time()))
     renewer = threading.Thread(target=renew, daemon=True)
     renewer.start()
     try:
         for other in (workdir / name for name in storage.names_in(workdir)):
-            if other.name.startswith(_LEASE) and other != own:
+            if other.name.startswith(_LEASE) and other != lease:
                 with contextlib.suppress(FileNotFoundError):  # It has just been released.
-                    if own.stat().mtime - other.stat().mtime < LEASE_SECONDS:
+                    if lease.stat().mtime - other.stat().mtime < LEASE_SECONDS:
                         raise FileExistsError(other)
                     other.unlink()
         with interruptions.before_exit(release):

@@ -105,12 +105,10 @@ class _Run:
         dispatches = step.device_dispatches(self.batches, progress.epoch, skip=progress.dispatch)
         hidden = None if self.hooks.progress_bar else True  # None: hidden unless on a terminal.
         title = f"Epoch {progress.epoch + 1}"
-        for dispatch in tqdm(
-            dispatches, title, total, leave=False, initial=progress.dispatch, disable=hidden
-        ):
-            self.state, metrics = self.steps[dispatch.ids.shape[-1]](
-                self.state, self.table, self.seed, dispatch, self._requests()
-            )
+        bar = tqdm(dispatches, title, total, leave=False, initial=progress.dispatch, disable=hidden)
+        for dispatch in bar:
+            steps, requests = self.steps[dispatch.ids.shape[-1]], self._requests()
+            self.state, metrics = steps(self.state, self.table, self.seed, dispatch, requests)
             self.pending.append(metrics)
             progress.dispatch += 1
             # The epoch's end saves anyway.
@@ -121,21 +119,17 @@ class _Run:
         progress = self.progress
         self._collect(leave=0)
         params = self._finite_state().params
+        steps = self.batches.steps_per_epoch
         record = {
             "epoch": progress.epoch + 1,
-            **{
-                f"train_{name}": total / self.batches.steps_per_epoch
-                for name, total in progress.sums.items()
-            },
+            **{f"train_{name}": total / steps for name, total in progress.sums.items()},
             **hosts.on_leader(lambda: validate(params)),
             "seconds": time.monotonic() - self.started,
         }
         progress.history.append(record)
         # A tie goes to the later epoch, which a small validation set cannot tell is better.
-        if may_keep and (
-            progress.best_epoch is None
-            or record["score"] >= progress.history[progress.best_epoch]["score"]
-        ):
+        best = progress.best_epoch
+        if may_keep and (best is None or record["score"] >= progress.history[best]["score"]):
             self.best, progress.best_epoch = params, progress.epoch
         progress.epoch, progress.dispatch, progress.sums = progress.epoch + 1, 0, {}
         shown = (f"{name} {value:.4g}" for name, value in record.items() if name != "score")

@@ -48,12 +48,12 @@ def make_optimizer(settings: Settings, schedule: Schedule) -> optax.GradientTran
         "head": adam(settings.head_learning_rate, 0),
         "body": adam(settings.learning_rate, settings.weight_decay),
     }
-    return optax.chain(
-        optax.clip_by_global_norm(settings.clip_norm) if settings.clip_norm else optax.identity(),
-        optax.partition(
-            groups, lambda params: {n: "head" if n == "head" else "body" for n in params}
-        ),  # type: ignore[arg-type]
-    )
+
+    def group_of(params: Any) -> dict[str, str]:
+        return {name: "head" if name == "head" else "body" for name in params}
+
+    clip = optax.clip_by_global_norm(settings.clip_norm) if settings.clip_norm else optax.identity()
+    return optax.chain(clip, optax.partition(groups, group_of))  # type: ignore[arg-type]
 
 
 def initial_state(
@@ -105,9 +105,8 @@ def make_train_steps(
     def steps(
         state: TrainState, table: Array, seed: Array, dispatch: Dispatch, requests: Array
     ) -> tuple:
-        step = functools.partial(
-            _step, model, optimizer, table, jax.random.fold_in(jax.random.key(seed), 1)
-        )
+        key = jax.random.fold_in(jax.random.key(seed), 1)
+        step = functools.partial(_step, model, optimizer, table, key)
         with jax.default_matmul_precision(ALGORITHMS[precision]):
             state, metrics = jax.lax.scan(step, state, dispatch)
         sums = jax.tree.map(jnp.sum, metrics)
@@ -125,20 +124,16 @@ def _step(
     inputs: Any,  # One step of a Dispatch, on the device.
 ) -> tuple[TrainState, Metrics]:
     # Keys come from step and example, never from the device.
-    keys = jax.vmap(jax.random.fold_in, (None, 0))(
-        jax.random.fold_in(key, state.step), inputs.examples
-    )
+    step_key = jax.random.fold_in(key, state.step)
+    keys = jax.vmap(jax.random.fold_in, (None, 0))(step_key, inputs.examples)
     batch = Batch(Words(table, inputs.ids, inputs.lengths), inputs.targets, inputs.weights)
-    local = jax.value_and_grad(model.loss, has_aux=True)(
-        state.params, state.model_state, batch, keys, state.step
-    )
+    loss_and_gradients = jax.value_and_grad(model.loss, has_aux=True)
+    local = loss_and_gradients(state.params, state.model_state, batch, keys, state.step)
     (loss, (model_state, metrics)), gradients = jax.lax.pmean(local, AXIS)
     updates, optimizer_state = optimizer.update(gradients, state.optimizer_state, state.params)
     params: Any = optax.apply_updates(state.params, updates)
-    return TrainState(state.step + 1, params, model_state, optimizer_state), {
-        **metrics,
-        "loss": loss,
-    }
+    next_state = TrainState(state.step + 1, params, model_state, optimizer_state)
+    return next_state, {**metrics, "loss": loss}
 
 
 def compile_steps(
@@ -166,9 +161,8 @@ def local_share(dispatch: Dispatch) -> Dispatch:
     """This process's part of each global batch, with the local devices as the first axis."""
 
     def share(part: np.ndarray) -> np.ndarray:
-        by_device = part.reshape(
-            len(part), jax.process_count(), jax.local_device_count(), -1, *part.shape[2:]
-        )
+        devices_shape = jax.process_count(), jax.local_device_count()
+        by_device = part.reshape(len(part), *devices_shape, -1, *part.shape[2:])
         return np.ascontiguousarray(by_device[:, jax.process_index()].swapaxes(0, 1))
 
     return Dispatch(*map(share, dispatch))

@@ -79,8 +79,10 @@ def finish(folder: epath.Path, metrics: dict[str, Any]) -> None:
     old, new = list(_own_files(workdir)), list(_output_files(folder))
     with interruptions.postponed():
         for name in sorted(old, key=lambda name: (name != METRICS_FILE, name.endswith(MANIFEST))):
-            if name == METRICS_FILE or name not in new:
-                _remove(workdir / name, keep_link=name == METRICS_FILE)
+            if name == METRICS_FILE:  # If it is a link, that stays, to be written through.
+                storage.followed(workdir / name).unlink(missing_ok=True)
+            elif name not in new:
+                (workdir / name).unlink(missing_ok=True)
         for name in sorted(new, key=lambda name: (name == METRICS_FILE, MANIFEST not in name)):
             storage.move(folder / name, workdir / name, follow_link=True)
         folder.rmtree(missing_ok=True)
@@ -126,10 +128,8 @@ def read_record(path: epath.Path) -> dict[str, Any]:
 
 def _require_unedited(workdir: epath.Path) -> None:
     """The concept file is meant to be edited, and those edits must not be written over."""
-    path, written = (
-        workdir / CONCEPT_FILE,
-        storage.read_json(workdir / METRICS_FILE).get(CONCEPT_HASH),
-    )
+    path = workdir / CONCEPT_FILE
+    written = storage.read_json(workdir / METRICS_FILE).get(CONCEPT_HASH)
     if written and path.is_file() and file_hash(path) != written:
         raise UserError(
             f"{path} has been edited, and would be lost. Move it, or choose another --workdir."
@@ -158,12 +158,13 @@ def _differences(folder: epath.Path, run: dict[str, Any], ignored: Collection[st
     earlier["data_hashes"].pop("concept file", None)
     if "validation examples" in earlier["data_hashes"]:
         earlier["data_hashes"].pop("validation", None)
-    return [
-        f"{prefix}{name}{suffix} (was {value!r})" if prefix else f"the {name}{suffix}"
-        for part, prefix, suffix in (("settings", "--", ""), ("data_hashes", "", " data"))
-        for name, value in earlier[part].items()
-        if run[part].get(name) != value and not (prefix and name in ignored)
+    flags = [
+        f"--{name} (was {value!r})"
+        for name, value in earlier["settings"].items()
+        if run["settings"].get(name) != value and name not in ignored
     ]
+    then, now = earlier["data_hashes"], run["data_hashes"]
+    return flags + [f"the {name} data" for name in then if now.get(name) != then[name]]
 
 
 def _output_files(workdir: epath.Path) -> Iterator[str]:
@@ -188,16 +189,12 @@ def _own_files(workdir: epath.Path) -> Iterator[str]:
         elif top == REPORT_FILE:
             with (workdir / name).open("rb") as file:
                 is_ours = has_run and _REPORT_MARK in file.read(1_000)
+        elif top in _FOR_PEOPLE:
+            is_ours = has_run
         else:
-            is_ours = (
-                has_run if top in _FOR_PEOPLE else _is_record(storage.read_json(workdir / name))
-            )
+            is_ours = _is_record(storage.read_json(workdir / name))
         if is_ours:
             yield name
-
-
-def _remove(path: epath.Path, keep_link: bool) -> None:
-    (storage.followed(path) if keep_link else path).unlink(missing_ok=True)
 
 
 def _remove_empty(folder: epath.Path) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from educe_jax import EduceClassifier, EduceRegressor
 from educe_jax.config.definitions import Definitions, Topic
 from educe_jax.data import published, splits
-from educe_jax.data.examples import Corpus
+from educe_jax.data.examples import Corpus, Examples
 from educe_jax.evaluation import aspects, baselines
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.gold import Gold
@@ -62,7 +62,8 @@ def few_rows(data: Path, seed: int) -> Figures:
 def complaints(data: Path, seed: int) -> Figures:
     rows = owner.read_rows(data / "complaints/train.csv", ["label"])
     texts, labels = texts_and_labels(rows)
-    fold = splits.folds(texts, _FOLDS, seed, np.array(labels)[:, None] == np.unique(labels))
+    targets = np.array(labels)[:, None] == np.unique(labels)
+    fold = splits.folds_of_examples(Examples(texts, targets), _FOLDS, seed)
     parts = [(np.array(rows)[fold != at], np.array(rows)[fold == at]) for at in range(_FOLDS)]
     found = [_beside_simple_models(list(train), list(test), seed) for train, test in parts]
     sizes = np.bincount(fold)

@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 
-from absl import flags
-
 from educe_jax.config.settings import Settings
 from educe_jax.data import sources
 from educe_jax.data.examples import Corpus
@@ -23,14 +21,7 @@ def load(arguments: Sequence[str]) -> tuple[Corpus, Settings]:
     """The data and settings that `experiments.train` would use, in a process tuned as it is."""
     program.tune_process(program.training_devices())
     logging.disable(logging.WARNING)
-    values = flags.FlagValues()
-    for kind in (sources.DataOptions, Settings):
-        program.define_flags(kind, values)
-    program.parse(["benchmark", *arguments], values)
-    data, settings = (
-        program.from_flags(sources.DataOptions, values),
-        program.from_flags(Settings, values),
-    )
+    data, settings = program.parse_options(arguments, sources.DataOptions, Settings)
     return sources.load_corpus(data, settings.seed), settings
 
 

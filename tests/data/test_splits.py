@@ -96,5 +96,5 @@ def test_no_text_or_near_copy_is_on_both_sides(seed, spellings):
     examples = Examples(texts, np.eye(2, dtype=np.uint8)[[at % 2 for at in family.values()]])
     train, held = splits.hold_out(examples, len(texts) // 5, seed)
     assert len(held) and not {family[t] for t in train.inputs} & {family[t] for t in held.inputs}
-    folds = splits.folds(texts, 4, seed)
+    folds = splits.folds_of_examples(examples, 4, seed, stratified=False)
     assert len(set(zip(family.values(), folds, strict=True))) == 30 and len(set(folds)) == 4

@@ -140,16 +140,11 @@ def test_a_model_replaces_no_file_of_another_tool(name, text, tmp_path):
     assert contents(tmp_path) == {name: text}
 
 
-def test_files_are_replaced_among_a_users_own(tmp_path):
-    def replace(*names):
-        with storage.replacing_files(tmp_path, own=["old"]) as folder:
-            for name in names:
-                (folder / name).write_text("ours")
-
-    for name in ("old", "mine"):
-        (tmp_path / name).write_text(name)
-    with pytest.raises(UserError, match="mine is not a file that educe_jax wrote"):
-        replace("a", "mine")
-    assert contents(tmp_path) == {"old": "old", "mine": "mine"}
-    replace("a")
-    assert contents(tmp_path) == {"a": "ours", "mine": "mine"}
+def test_a_file_that_appears_while_a_model_is_written_is_kept(tmp_path):
+    with (
+        pytest.raises(UserError, match="other than a saved model: a"),
+        storage.atomic_folder(tmp_path, "model.json") as folder,
+    ):
+        (folder / "a").write_text("ours")
+        (tmp_path / "a").write_text("mine")
+    assert contents(tmp_path) == {"a": "mine"}

@@ -67,7 +67,7 @@ def test_clauses_packed_in_a_row_are_read_as_if_alone(pooling, settings, corpus)
 
 def test_the_labels_of_unseen_texts_do_not_reach_the_layers(settings, corpus, monkeypatch):
     monkeypatch.setattr(
-        "educe_jax.data.splits.folds", lambda texts, n, *_: np.arange(len(texts)) % n
+        "educe_jax.data.splits.folds_of_examples", lambda texts, n, *_: np.arange(len(texts)) % n
     )
 
     def tuned(changed):

@@ -95,8 +95,9 @@ def likely_separators(cells: Sequence[str]) -> list[str]:
 def joined_cells(cells: Sequence[str], separator: str) -> list[str]:
     """The cells that hold several names, one of which stands in another cell too."""
     pieces = {cell: set(map(fold, split(cell, separator))) for cell in cells}
-    cells_with = collections.Counter(piece for own in pieces.values() for piece in own)
-    return [c for c, own in pieces.items() if len(own) > 1 and any(cells_with[p] > 1 for p in own)]
+    cells_with = collections.Counter(piece for names in pieces.values() for piece in names)
+    shared = {piece for piece, count in cells_with.items() if count > 1}
+    return [cell for cell, names in pieces.items() if len(names) > 1 and names & shared]
 
 
 def is_withdrawn(answer: dict[str, Any]) -> bool:

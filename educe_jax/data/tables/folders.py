@@ -63,10 +63,10 @@ def parts(folder: Path, open_part: Callable[[Path], Columns]) -> Columns:
 
     def select(positions: Sequence[int]) -> Iterator[Row]:
         for name in filled:
-            (own, rows), fixed = open_part(folder / name), partition(name)
-            if [*own, *fixed] != names:
-                raise UserError(f"{folder / name} has the columns {own}, unlike {filled[0]}.")
-            for number, cells in rows(range(len(own))):
+            (stored, rows), fixed = open_part(folder / name), partition(name)
+            if [*stored, *fixed] != names:
+                raise UserError(f"{folder / name} has the columns {stored}, unlike {filled[0]}.")
+            for number, cells in rows(range(len(stored))):
                 cells = [*cells, *fixed.values()]
                 yield f"{name}, row {number}", [cells[at] for at in positions]
 

@@ -50,9 +50,12 @@ class Labelled:
         if gone := [row for row, goes in zip(self.rows, unwanted, strict=True) if goes]:
             message = "%s: skipped %d of %d rows %s, starting with %s."
             logger.warning(message, self.path, len(gone), len(self.rows), why, gone[:5])
-        cells = {name: [column[at] for at in kept] for name, column in self.cells.items()}
-        parts: list[list[Any]] = [list(self.rows), self.texts, self.marks, self.groups]
-        rows, texts, marks, groups = ([part[at] for at in kept] for part in parts)
+
+        def taken(column: Sequence[Any]) -> list[Any]:
+            return [column[index] for index in kept]
+
+        cells = {name: taken(column) for name, column in self.cells.items()}
+        rows, texts, marks, groups = map(taken, (self.rows, self.texts, self.marks, self.groups))
         return Labelled(self.path, rows, texts, cells, marks, groups, self.text_column)
 
 
@@ -77,7 +80,7 @@ def read(
     numbers, texts, *labels, marked, groups, verdicts, statuses = map(list, zip(*rows, strict=True))
     if len(labels) > 1 and len(set(map(fold, names))) == 1:  # A column for each of a row's labels.
         lists = (list(filter(str.strip, row)) for row in zip(*labels, strict=True))
-        labels, names = [[json.dumps(own) if own else "" for own in lists]], names[:1]
+        labels, names = [[json.dumps(row) if row else "" for row in lists]], names[:1]
     labels[0] = _submitted(labels[0], statuses, question)
     labels[0], turned_down = _accepted(labels[0], verdicts)
     cells, groups = dict(zip(names, labels, strict=True)), list(map(fold, groups))

@@ -79,14 +79,14 @@ class Table:
         for number, values in self._select(used):
             row: dict[int | None, Any] = dict(zip(used, values, strict=True))
             texts = [messages.written(row[at], self._earlier_rules) for at in self.texts]
-            own = [as_text(row.get(at)) for at in others]
-            if max(map(len, texts + own)) > MAX_CHARACTERS:
+            cells = [as_text(row.get(at)) for at in others]
+            if max(map(len, texts + cells)) > MAX_CHARACTERS:
                 name = self.names[max(used, key=lambda at: len(as_text(row[at])))]
                 raise UserError(
                     f"{formats.place(self.path, number)}, column {name!r} has more than "
                     f"{MAX_CHARACTERS:,} characters, the limit for a cell."
                 )
-            yield number, [gap.join(filter(str.strip, texts)) if texts[1:] else texts[0], *own]
+            yield number, [gap.join(filter(str.strip, texts)) if texts[1:] else texts[0], *cells]
 
 
 def open_table(path: Path, options: TableOptions, wanted: Sequence[str]) -> Table:
