@@ -12,6 +12,7 @@ from educe_jax.errors import UserError
 logger = logging.getLogger(__name__)
 
 _COMMENT = re.compile(r"( *)#([^\r\n\0]*)")
+_LAYOUT = re.compile(r"(?m)^[ \xa0]*(-[ \xa0]+)?(\w+:[ \xa0]*)?")  # What precedes a line's value.
 _SENTENCE_END = tuple(".!?…。！？")  # noqa: RUF001
 
 
@@ -20,6 +21,8 @@ def compose(text: str, path: str, text_keys: Collection[str]) -> yaml.Node | Non
 
     People's own words are the items of lists, and the values of `text_keys`.
     """
+    # Mail and word processors put in no-break spaces, which YAML takes for letters.
+    text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     try:
         return _Loader(text, path, text_keys).get_single_node()
     except yaml.MarkedYAMLError as error:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from educe_jax.data.tables.columns import has_names
 from educe_jax.errors import UserError
 from educe_jax.files.contents import File
 
@@ -21,6 +22,7 @@ Columns = tuple[list[str], Callable[[Sequence[int]], Iterator[Row]]]
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 MAX_CHARACTERS = 1_000_000  # Of a cell that is used, or a text file.
+HEAD_ROWS = 200  # The header is among these.
 
 _HEAD_RECORDS = 5_000
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
@@ -121,7 +123,7 @@ def parquet_columns(file: File) -> Columns:
 
 @contextlib.contextmanager
 def _parquet(file: File) -> Iterator[Any]:
-    import pyarrow.parquet  # A slim install has neither this nor calamine.
+    import pyarrow.parquet  # A slim install lacks it.
 
     try:
         with file.open() as content:
@@ -148,8 +150,9 @@ def _named(value: Any, names: list[str] | None) -> Any:
     return [_named(one, names) for one in value] if names and value else value
 
 
-def sheet_rows(file: File, sheet: str | None) -> Iterator[list[str]]:
-    import python_calamine
+def sheet_rows(file: File, sheet: str | None, wanted: Sequence[str]) -> Iterator[list[str]]:
+    """Unless a sheet is named, the first visible one with the `wanted` header, or with anything."""
+    import python_calamine  # A slim install lacks it.
 
     try:
         with file.open() as content, python_calamine.load_workbook(content) as book:
@@ -157,7 +160,7 @@ def sheet_rows(file: File, sheet: str | None) -> Iterator[list[str]]:
             if sheet is None:
                 visible = python_calamine.SheetVisibleEnum.Visible
                 shown = [one.name for one in book.sheets_metadata if one.visible == visible]
-                sheet = next((n for n in shown if book.get_sheet_by_name(n).height), names[0])
+                sheet = _likeliest_sheet(book, shown, wanted) or names[0]
             if sheet not in names:
                 raise UserError(f"{file} has no sheet {sheet!r}. Set --sheet to one of {names}.")
             rows = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
@@ -165,3 +168,14 @@ def sheet_rows(file: File, sheet: str | None) -> Iterator[list[str]]:
         raise UserError(f"{file} is not a readable Excel workbook: {error}") from None
     logger.info("%s: sheet %r of %s (--sheet).", file, sheet, names)
     return ([as_text(value) for value in row] for row in rows)
+
+
+def _likeliest_sheet(book: Any, names: Sequence[str], wanted: Sequence[str]) -> str | None:
+    first_filled = None
+    for name in names:
+        head = book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS)
+        if any(has_names(list(map(as_text, row)), wanted) for row in head):
+            return name
+        if head and not first_filled:
+            first_filled = name
+    return first_filled

@@ -17,7 +17,6 @@ from educe_jax.files import contents, paths
 
 logger = logging.getLogger(__name__)
 
-_HEAD_ROWS = 200
 _SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".eml")
 
 
@@ -41,7 +40,7 @@ class TableOptions(Options):
         None, "Whether a row names the columns. Default: not if they are given by number."
     )
     sheet: str | None = option(
-        None, "The sheet of a workbook. Default: the first visible one with content."
+        None, "The sheet of a workbook. Default: the first visible one with those columns."
     )
     quoted_replies: str | None = option(
         None,
@@ -143,8 +142,9 @@ def _open(path: Path, options: TableOptions, others: Sequence[str]) -> Columns:
         raise UserError(f"{path} must be a folder or end in one of {', '.join(_SUFFIXES)}.")
     if file.suffix == ".parquet":
         return formats.parquet_columns(file)
+    wanted = [options.text_column or "text", *others]
     if file.suffix == ".xlsx":
-        return _open_grid(file, formats.sheet_rows(file, options.sheet), options, others)
+        return _open_grid(file, formats.sheet_rows(file, options.sheet, wanted), options, others)
     if file.suffix == ".eml":
         text = folders.file_text(file, options.earlier_rules)
         return ["text"], lambda at: iter([(1, [text] * len(at))])
@@ -152,7 +152,6 @@ def _open(path: Path, options: TableOptions, others: Sequence[str]) -> Columns:
         return formats.record_columns(file, formats.json_records)
     if file.suffix != ".csv" and not options.separator and formats.is_fasttext(file):
         return formats.record_columns(file, formats.fasttext_records)
-    wanted = [options.text_column or "text", *others]
     rows = delimited.read_rows(file, options.separator, options.quoting, wanted)
     return _open_grid(file, rows, options, others)
 
@@ -161,7 +160,7 @@ def _open_grid(
     file: contents.File, rows: Iterator[list[str]], options: TableOptions, others: Sequence[str]
 ) -> Columns:
     """A table whose header, if it has one, is somewhere among its first rows."""
-    path, head = file.path, list(itertools.islice(rows, _HEAD_ROWS))
+    path, head = file.path, list(itertools.islice(rows, formats.HEAD_ROWS))
     if not (used := {at for row in head for at, cell in enumerate(row) if cell.strip()}):
         raise UserError(f"{path} is empty.")
     is_lone = len(used) == 1 and not columns.has_names(head[0], ["text"])

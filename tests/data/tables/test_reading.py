@@ -222,3 +222,13 @@ def test_whatever_a_library_writes_comes_back_unchanged(
     ids = [name for name in names if name != "text"]
     expected = [(record["text"], {name: record[name] for name in ids}) for record in records]
     assert read(tmp_path_factory.getbasetemp() / layout[0], content, ids) == expected
+
+
+def test_a_cover_sheet_is_passed_over_for_the_one_with_the_columns(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported from the help desk"])
+    rows = book.create_sheet("Rows")
+    rows.append(["id", "Text"])
+    rows.append([1, "It is late."])
+    book.save(path := tmp_path / "book.xlsx")
+    assert list(read_texts(str(path), TableOptions())) == [("It is late.", {})]
