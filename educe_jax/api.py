@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import importlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -14,38 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from educe_jax.config.settings import Settings
 from educe_jax.data import in_memory
-from educe_jax.data.examples import Corpus, Examples
+from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.files import storage
 from educe_jax.report import notebook
-from educe_jax.runtime import explanations, saved
+from educe_jax.runtime import deferred, explanations, saved
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.tasks import Logits
+from educe_jax.tasks import TASKS, Logits, Task
 from educe_jax.workflows import deployment
-
-if TYPE_CHECKING:
-    from educe_jax.data import splits
-    from educe_jax.evaluation import assessment, health, swaps
-    from educe_jax.training import loop
-    from educe_jax.workflows import corrections, editing, fitting, owner_files, preparing
-else:
-
-    class _OnDemand:
-        """A module that is imported when first used, so that an exported model needs no JAX."""
-
-        def __init__(self, name: str) -> None:
-            self._name = f"educe_jax.{name}"
-
-        def __getattr__(self, name: str) -> Any:
-            return getattr(importlib.import_module(self._name), name)
-
-    splits = _OnDemand("data.splits")
-    assessment, health = _OnDemand("evaluation.assessment"), _OnDemand("evaluation.health")
-    swaps = _OnDemand("evaluation.swaps")
-    loop, corrections = _OnDemand("training.loop"), _OnDemand("workflows.corrections")
-    editing, fitting = _OnDemand("workflows.editing"), _OnDemand("workflows.fitting")
-    owner_files, preparing = _OnDemand("workflows.owner_files"), _OnDemand("workflows.preparing")
 
 Concept = int | str  # An id or a name.
 
@@ -89,6 +65,11 @@ else:
     )
 
 
+def _estimating() -> Any:
+    """All that needs JAX, which an exported model does without."""
+    return deferred.load("workflows.estimating")
+
+
 def _taking_texts(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def called(self: Any, *given: Any, **named: Any) -> Any:
@@ -108,6 +89,33 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         for name in ("fit", "predict", "predict_proba", "score", "transform", "fit_transform"):
             if hasattr(cls, name):
                 setattr(cls, name, _taking_texts(getattr(cls, name)))
+
+    def fit(
+        self,
+        texts: Any,
+        labels: Any,
+        *,
+        validation: tuple[Any, Any] | None = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Trains the model. Without `validation=(texts, labels)`, it holds out some rows.
+
+        Rows with the same value in `groups`, such as a customer, stay on one side of every split.
+        Lists of labels, or a matrix of zeros and ones, make a classifier's task multi-label.
+        """
+        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)}
+        given["text_column"] = given["text_column"] or in_memory.text_column_of(texts)
+        settings = Settings(**given)
+        task, columns = self._task(in_memory.as_texts(texts, settings.text_column), labels)
+        names = tuple(map(str, columns))
+        read = functools.partial(_read, settings, TASKS[task], names)
+        held = read(*validation) if validation else None
+        rows = read(texts, labels, groups, sample_weight)
+        predictor = _estimating().fit(settings, task, names, rows, held)
+        label_values = tuple(columns) if predictor.task.has_labels else ()
+        self._predictor = dataclasses.replace(predictor, label_values=label_values)
+        return self
 
     def transform(self, texts: Any) -> np.ndarray:
         """The matrix of texts by concepts: 1 where a concept is present.
@@ -136,8 +144,7 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
         >>> model.evaluate(test_texts, test_labels)["accuracy"]
         """
-        examples = self._examples(texts, labels)
-        return assessment.Assessment(self._fitted, examples, self._encode(examples.inputs)).metrics
+        return _estimating().evaluate(self._fitted, self._examples(texts, labels))
 
     def patterns(self, texts: Any) -> list[dict[str, Any]]:
         """Each set of concepts met in the texts, with its prediction and support.
@@ -145,17 +152,18 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         >>> model.patterns(texts)[0]
         {'concepts': [3], 'prediction': 'delivery', 'support': 61}
         """
-        return corrections.pattern_table(self._fitted, self._encode(texts))
+        decision = self._fitted.concepts_in(self._encode(texts))
+        return _estimating().pattern_table(self._fitted, decision)
 
     def rename_concepts(self, names: Mapping[Concept, str]) -> Self:
         """A copy of the model with these concepts renamed.
 
         >>> model = model.rename_concepts({3: "late parcels"})
         """
-        return self._wrapping(corrections.rename(self._fitted, names))
+        return self._corrected({"renamed": names})
 
     def drop_concepts(
-        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None
+        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None, **split: Any
     ) -> Self:
         """A copy without these concepts, fitted anew to the examples.
 
@@ -163,68 +171,51 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
 
         >>> model = model.drop_concepts([7, "bylines"], texts, labels)
         """
-        return self._corrected(corrections.regroup(self._fitted, concepts), texts, labels)
+        return self._corrected({"dropped": list(concepts)}, texts, labels, **split)
 
     def merge_concepts(
-        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None
+        self, concepts: Sequence[Concept], texts: Any = None, labels: Any = None, **split: Any
     ) -> Self:
         """A copy in which these prototype concepts are one, under the name of the first.
 
-        With the rows that `fit` had, it is fitted anew. Without them, their weights are averaged,
-        and with a target accuracy every text needs review until you `recalibrate`.
+        With the rows that `fit` had, and as `split` its `validation` and `groups`, it is fitted
+        anew. Without them, their weights are averaged, and with a target accuracy every text needs
+        review until you `recalibrate`.
 
         >>> model = model.merge_concepts(["late parcels", 5], texts, labels)
         """
-        return self._corrected(corrections.regroup(self._fitted, [], [concepts]), texts, labels)
+        return self._corrected({"merged": [concepts]}, texts, labels, **split)
 
-    def ignoring_words(self, words: Sequence[str], texts: Any = None, labels: Any = None) -> Self:
+    def ignoring_words(
+        self, words: Sequence[str], texts: Any = None, labels: Any = None, **split: Any
+    ) -> Self:
         """A copy that never sees these words. It takes examples as `drop_concepts` does.
 
         >>> model = model.ignoring_words(["Reuters", "AP"])
         """
         listed = words if isinstance(words, str) else ", ".join(words)
-        return self._corrected(corrections.ignore(self._fitted, listed), texts, labels)
+        return self._corrected({"ignored": listed}, texts, labels, **split)
 
     def write_concepts(self, path: storage.Location) -> None:
         """Writes a prototype model's topics as a concept file, to edit.
 
         >>> model.write_concepts("concepts.yaml")
         """
-        owner_files.write_concepts(editing.editable(self._fitted), path)
+        _estimating().write_concepts(self._fitted, path)
 
-    def with_concepts(
-        self,
-        path: storage.Location,
-        texts: Any,
-        labels: Any,
-        *,
-        validation: tuple[Any, Any] | None = None,
-        groups: Any = None,
-    ) -> Self:
-        """A copy with the topics and corrections of this file. Give it the rows that `fit` had.
+    def with_concepts(self, path: storage.Location, texts: Any, labels: Any, **split: Any) -> Self:
+        """A copy with this file's topics and corrections. It needs rows as `merge_concepts` does.
 
         >>> model = model.with_concepts("concepts.yaml", texts, labels)
         """
-        model, file = editing.editable(self._fitted), owner_files.read_concepts(os.fspath(path))
-        held = self._examples(*validation) if validation else None
-        if not (rows := _as_fitted(model, self._examples(texts, labels, groups), held)):
-            raise UserError(
-                "These are not the rows that the model was fitted to. Give the same texts, labels "
-                "and validation rows in the same order, or fit anew with concept_file=PATH."
-            )
-        if words := owner_files.further_words(file, model.settings):
-            model = editing.editable(corrections.ignore(model, words))
-        editor = editing.Editor(model, *rows)
-        built = editor.refit(file) if words else editor.rebuild(file)
-        editing.checked(built, model.file)
-        return self._wrapping(built)
+        return self._corrected({"path": os.fspath(path)}, texts, labels, **split)
 
     def swap_terms(self, texts: Any, groups: Sequence[Sequence[str]]) -> list[dict[str, Any]]:
         """For each group of interchangeable terms, where swapping them changes the answer.
 
         >>> model.swap_terms(texts, [["he", "she"], ["London", "Lagos"]])[0]["changed_share"]
         """
-        return swaps.check(self._fitted, self._texts(texts), groups)
+        return _estimating().check_swaps(self._fitted, self._texts(texts), groups)
 
     def save(self, path: storage.Location) -> None:
         """Writes a folder that opens offline. It replaces an earlier model, but nothing else.
@@ -268,36 +259,21 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._predictor
 
-    def _train(
-        self,
-        settings: Settings,
-        task: str,
-        labels: Sequence[Any],
-        train: Examples,
-        validation: Examples | None,
-    ) -> Predictor:
-        is_held_out = validation is None
-        train, validation = _split(train, validation)
-        corpus = Corpus(task, tuple(map(str, labels)), train, validation, None, is_held_out)
-        prepared = preparing.prepare(corpus, settings)
-        predictor, _ = fitting.fit(prepared, loop.Hooks())
-        health.warn(
-            assessment.Assessment(predictor.for_validation, validation, prepared.validation)
-        )
-        editing.after_training(predictor, prepared)
-        predictor.reader.remember(False)
-        return predictor
+    def _task(self, texts: list[str], labels: Any) -> tuple[str, Sequence[Any]]:
+        """The task's name, and its labels or columns."""
+        raise NotImplementedError
 
-    def _corrected(self, predictor: Predictor, texts: Any, labels: Any) -> Self:
-        if texts is not None and predictor.kind.is_local and editing.is_editable(predictor):
-            model = editing.editable(predictor)
-            if rows := _as_fitted(model, self._examples(texts, labels), None):
-                return self._wrapping(editing.Editor(model, *rows).refit(model.exported()))
-        if predictor.kind.is_local or not predictor.has_concepts:
-            return self._wrapping(deployment.without_thresholds(predictor))
-        if texts is None:
-            raise UserError("EDUCE's output layer must be fitted anew. Give texts and labels.")
-        return self._wrapping(corrections.refit(predictor, self._examples(texts, labels), None))
+    def _corrected(
+        self,
+        changes: dict[str, Any],
+        texts: Any = None,
+        labels: Any = None,
+        validation: tuple[Any, Any] | None = None,
+        groups: Any = None,
+    ) -> Self:
+        rows = None if texts is None else self._examples(texts, labels, groups)
+        held = self._examples(*validation) if validation else None
+        return self._wrapping(_estimating().correct(self._fitted, rows, held, **changes))
 
     def _wrapping(self, predictor: Predictor) -> Self:
         changed = copy.copy(self)
@@ -307,12 +283,6 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
     def _texts(self, texts: Any) -> list[str]:
         return in_memory.as_texts(texts, self._fitted.settings.text_column)
 
-    def _settings(self, texts: Any) -> Settings:
-        """For `fit`. The model remembers the columns of a table."""
-        given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)}
-        given["text_column"] = given["text_column"] or in_memory.text_column_of(texts)
-        return Settings(**given)
-
     def _encode(self, texts: Any) -> Encoded:
         return self._fitted.reader.encode(self._texts(texts))
 
@@ -320,12 +290,8 @@ class _Estimator(_Parameters, TransformerMixin, BaseEstimator):
         return self._fitted.decide(self._encode(texts)).logits
 
     def _examples(self, texts: Any, labels: Any, groups: Any = None) -> Examples:
-        texts = self._texts(texts)
-        if self._fitted.task.has_labels:
-            return in_memory.usable(
-                *in_memory.labelled(texts, labels, self._fitted.labels), None, groups
-            )
-        return _measurements(texts, labels, self._fitted.labels, groups)
+        model = self._fitted
+        return _read(model.settings, model.task, model.labels, texts, labels, groups)
 
 
 class EduceClassifier(ClassifierMixin, _Estimator):
@@ -335,33 +301,6 @@ class EduceClassifier(ClassifierMixin, _Estimator):
     >>> model.predict(["I was charged twice."])
     array(['billing'], dtype='<U8')
     """
-
-    def fit(
-        self,
-        texts: Any,
-        labels: Any,
-        *,
-        validation: tuple[Any, Any] | None = None,
-        sample_weight: Any = None,
-        groups: Any = None,
-    ) -> Self:
-        """Trains the model. Without `validation=(texts, labels)`, it holds out some rows.
-
-        Rows with the same value in `groups`, such as a customer, stay on one side of every split.
-        Lists of labels, or a matrix of zeros and ones, make the task multi-label.
-        """
-        task, classes = in_memory.find_classes(labels)
-        settings = self._settings(texts)
-
-        def labelled(texts: Any, labels: Any) -> tuple[Examples, np.ndarray]:
-            texts = in_memory.as_texts(texts, settings.text_column)
-            return in_memory.labelled(texts, labels, classes)
-
-        train = in_memory.usable(*labelled(texts, labels), sample_weight, groups)
-        held = in_memory.usable(*labelled(*validation)) if validation else None
-        predictor = self._train(settings, task, classes, train, held)
-        self._predictor = dataclasses.replace(predictor, label_values=tuple(classes))
-        return self
 
     def recalibrate(self, texts: Any, labels: Any) -> Self:
         """A copy whose probabilities are calibrated on these rows, which it has not learnt from.
@@ -400,33 +339,15 @@ class EduceClassifier(ClassifierMixin, _Estimator):
             labels = in_memory.labelled(texts, labels, self._fitted.labels)[0].targets
         return float(super().score(texts, labels, sample_weight))
 
+    def _task(self, texts: list[str], labels: Any) -> tuple[str, Sequence[Any]]:
+        return in_memory.find_classes(labels)
+
 
 class EduceRegressor(RegressorMixin, _Estimator):
     """Predicts one or more numbers from concepts. Its parameters are the training flags.
 
     >>> model = EduceRegressor(model="prototypes").fit(reviews, stars)
     """
-
-    def fit(
-        self,
-        texts: Any,
-        values: Any,
-        *,
-        validation: tuple[Any, Any] | None = None,
-        sample_weight: Any = None,
-        groups: Any = None,
-    ) -> Self:
-        """Trains the model. It takes `validation` and `groups` as the classifier does."""
-        settings = self._settings(texts)
-        texts = in_memory.as_texts(texts, settings.text_column)
-        train = in_memory.usable(*in_memory.measured(texts, values), sample_weight, groups)
-        columns = in_memory.column_names(values, train.targets.shape[1])
-        held = None
-        if validation:
-            held_texts = in_memory.as_texts(validation[0], settings.text_column)
-            held = _measurements(held_texts, validation[1], columns)
-        self._predictor = self._train(settings, "regression", columns, train, held)
-        return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared. A table's columns are matched by name."""
@@ -437,30 +358,25 @@ class EduceRegressor(RegressorMixin, _Estimator):
         values = self._fitted.task.link(self._logits(texts))
         return values[:, 0] if values.shape[1] == 1 else values
 
-
-def _split(
-    train: Examples, validation: Examples | None, tests_rare: bool = True
-) -> tuple[Examples, Examples]:
-    if validation is None:
-        return splits.hold_out(train, splits.validation_size(len(train)), 0, tests_rare)
-    return train, validation
+    def _task(self, texts: list[str], labels: Any) -> tuple[str, Sequence[Any]]:
+        examples, _ = in_memory.measured(texts, labels)
+        return "regression", in_memory.column_names(labels, examples.targets.shape[1])
 
 
-def _as_fitted(
-    model: Predictor, rows: Examples, validation: Examples | None
-) -> tuple[Examples, Examples] | None:
-    """The training and validation rows that the model had, unless these are others."""
-    for tests_rare in (True, False):  # Release 0.3 held out no rare label.
-        found = _split(rows, validation, tests_rare)
-        if editing.is_trained_on(editing.editable(model), found[0]):
-            return found
-    return None
-
-
-def _measurements(texts: Any, values: Any, columns: Sequence[str], groups: Any = None) -> Examples:
-    examples = in_memory.usable(
-        *in_memory.measured(texts, in_memory.in_order(values, columns)), None, groups
-    )
+def _read(
+    settings: Settings,
+    task: Task,
+    columns: Sequence[str],
+    texts: Any,
+    labels: Any,
+    groups: Any = None,
+    sample_weight: Any = None,
+) -> Examples:
+    texts = in_memory.as_texts(texts, settings.text_column)
+    if task.has_labels:
+        examples, is_known = in_memory.labelled(texts, labels, columns)
+    else:
+        examples, is_known = in_memory.measured(texts, in_memory.in_order(labels, columns))
     if (found := examples.targets.shape[1]) != len(columns):
         raise UserError(f"Each row needs {len(columns)} values, but has {found}.")
-    return examples
+    return in_memory.usable(examples, is_known, sample_weight, groups)

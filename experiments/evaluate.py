@@ -13,7 +13,7 @@ from educe_jax.data import sources
 from educe_jax.data.examples import Examples
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
-from educe_jax.evaluation import aspects, concepts, meaning
+from educe_jax.evaluation import aspects, breakdown, concepts, meaning
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.inputs import warn_of_cuts
 from educe_jax.features.sentences.encoder import SentenceEncoder
@@ -22,7 +22,6 @@ from educe_jax.report import terminal
 from educe_jax.runtime import review, saved, taught
 from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.workflows import corrections
 from experiments import program
 
 logger = logging.getLogger("experiments.evaluate")
@@ -64,7 +63,8 @@ def main(options: EvaluateOptions, data: sources.DataOptions) -> None:
     if options.aspect_columns:
         metrics["aspects"] = _recovery(predictor, options, path, data)
     if options.patterns:
-        metrics["patterns"] = corrections.pattern_table(predictor, assessment.encoded)
+        decision = predictor.concepts_in(assessment.encoded)
+        metrics["patterns"] = breakdown.pattern_table(predictor, decision)
     if others := [saved.load(folder) for folder in program.items(options.compare_with)]:
         metrics["stability"] = _stability(predictor, others, examples)
     if options.output:

@@ -30,6 +30,8 @@ def main(options: ReviewOptions, given: DataOptions) -> None:
     program.tune_process()
     with http.bound("127.0.0.1", options.port) as listener:
         opened = Review(options.run, given)
+        logger.info("Reading the run's texts.")
+        opened.warm_up()
         for path in opened.unsaved.others():
             logger.warning("The page offers the unsaved edits in %s.", path)
         try:

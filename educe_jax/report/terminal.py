@@ -106,7 +106,7 @@ def print_swaps(groups: Sequence[dict[str, Any]]) -> None:
 
 
 def print_patterns(rows: Sequence[dict[str, Any]], concept_names: Sequence[str]) -> None:
-    """The rows of `corrections.pattern_table`."""
+    """The rows of `breakdown.pattern_table`."""
     table = new_table("Concepts present", "Prediction", "Support")
     for row in rows:
         names = Text("\n").join(numbered(c, concept_names[c]) for c in row["concepts"])

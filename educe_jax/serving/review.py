@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import fastapi
 import pydantic
@@ -23,25 +23,26 @@ _STALE = "The review has changed since this page showed it, so nothing was done.
 
 
 class Action(pydantic.BaseModel, strict=True, extra="forbid"):
-    kind: Literal[
-        "add",
-        "rename",
-        "merge",
-        "examples",
-        "approve",
-        "ignore",
-        "fix",
-        "undo",
-        "save",
-        "restore",
-        "discard",
-    ]
+    """An `edits.Edit`, or what is to be done with the edits so far."""
+
+    kind: edits.Kind | Literal["undo", "save", "restore", "discard"]
     version: str = ""  # Of the state that the page shows.
     topic: str = ""
     to: str = ""  # A new name, a topic, a run or a file of unsaved edits.
     text: str = ""  # A clause, or examples, one a line.
     leaning: str = ""
     on: bool = True
+
+
+class Query(pydantic.BaseModel):
+    """The arguments of `Listing.page`."""
+
+    version: str
+    topic: str
+    search: str = ""
+    leaning: str = ""
+    shown: list[int] = []
+    more: pydantic.NonNegativeInt = 25
 
 
 def create(review: Review) -> fastapi.FastAPI:
@@ -51,21 +52,19 @@ def create(review: Review) -> fastapi.FastAPI:
     app = fastapi.FastAPI(openapi_url=None, dependencies=[fastapi.Depends(admit)])
     markup, worker = scripted.render_review(review.model, review.home.name), ThreadPoolExecutor(1)
 
-    async def answer(work: Callable[[], Any]) -> fastapi.Response:
-        """One thing at a time, in the order of asking."""
-        try:
-            content, status = await asyncio.wrap_future(worker.submit(work)), 200
-        except storage.failures(UserError) as error:
-            content, status = {"detail": str(error)}, 422
-        return fastapi.Response(json.dumps(content), status, media_type="application/json")
+    async def answer(version: str | None, work: Callable[[], Any]) -> fastapi.Response:
+        """One thing at a time, in the order of asking, and only for a page that is up to date."""
 
-    def if_current(version: str, work: Callable[[], Any]) -> Callable[[], Any]:
         def checked() -> Any:
-            if version != review.version:
+            if version not in (None, review.version):
                 raise fastapi.HTTPException(409, _STALE)
             return work()
 
-        return checked
+        try:
+            content, status = await asyncio.wrap_future(worker.submit(checked)), 200
+        except storage.failures(UserError) as error:
+            content, status = {"detail": str(error)}, 422
+        return fastapi.Response(json.dumps(content), status, media_type="application/json")
 
     @app.middleware("http")
     async def unframed(request: fastapi.Request, proceed: Callable[..., Awaitable]) -> Any:
@@ -79,13 +78,16 @@ def create(review: Review) -> fastapi.FastAPI:
 
     @app.get("/state")
     async def state() -> fastapi.Response:
-        return await answer(review.state)
+        return await answer(None, review.state)
+
+    @app.get("/step")
+    async def step() -> str:
+        return review.step
 
     @app.get("/clauses")
-    async def clauses(
-        topic: str, version: str, start: int = fastapi.Query(0, ge=0, le=10**9)
-    ) -> fastapi.Response:
-        return await answer(if_current(version, lambda: review.clauses(topic, start)))
+    async def clauses(query: Annotated[Query, fastapi.Query()]) -> fastapi.Response:
+        wanted = query.model_dump(exclude={"version"})
+        return await answer(query.version, lambda: review.listing.page(**wanted))
 
     @app.post("/act")
     async def act(request: fastapi.Request) -> fastapi.Response:
@@ -96,9 +98,7 @@ def create(review: Review) -> fastapi.FastAPI:
             action = Action.model_validate_json(encodable(json.dumps(content, ensure_ascii=False)))
         except pydantic.ValidationError as error:
             raise fastapi.HTTPException(422, error.errors()[0]["msg"]) from None
-        return await answer(
-            if_current(action.version, lambda: _perform(review, action) | review.state())
-        )
+        return await answer(action.version, lambda: _perform(review, action) | review.state())
 
     return app
 

@@ -1,6 +1,7 @@
 """Corrects the model of a finished run, and writes a re-evaluated copy of that run."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,7 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
 from educe_jax.files.digests import digest
 from educe_jax.runtime import saved
-from educe_jax.runtime.encoder.reader import EncoderReader
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.training import workdir
 from educe_jax.workflows import corrections, editing, owner_files, preparing, runs
 
@@ -44,8 +43,7 @@ class Finished(NamedTuple):
         predictor = saved.load(storage.absolute(run) / workdir.MODEL_FOLDER)
         metrics = workdir.read_record(storage.absolute(run) / workdir.METRICS_FILE)
         data, settings = _data_options(metrics["data"], given), predictor.settings
-        if isinstance(predictor.reader, EncoderReader):
-            predictor.reader.encoder.remember(True)  # The run left these very vectors there.
+        predictor.reader.remember(True)  # The run left these very vectors there.
         with splits.as_first_released(metrics.get("as_first_released", True)):
             corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
             _require_same_data(predictor, corpus, metrics)
@@ -60,20 +58,18 @@ def correct(
     file = owner_files.read_concepts(options.concept_file) if options.concept_file else None
     with runs.claimed(target) as home:
         source = Finished.open(options.run, given)
-        if file and (words := owner_files.further_words(file, source.predictor.settings)):
-            words = ", ".join(filter(None, [words, options.ignore_words]))
-            options = dataclasses.replace(options, ignore_words=words)
-        predictor, facts = _steered(source.predictor, options)
-        train, validation = source.corpus.train, source.corpus.validation
-        needs_refit = facts["dropped"] or facts["merged"] or facts["ignored"]
-        if file or (needs_refit and isinstance(predictor, PrototypePredictor)):
-            model = editing.editable(predictor)
-            editor, file = editing.Editor(model, train, validation), file or model.exported()
-            predictor = editor.refit(file) if needs_refit else editor.rebuild(file)
-            facts["warnings"] = editing.checked(predictor, model.file)
-        elif needs_refit:
-            with splits.as_first_released(source.metrics.get("as_first_released", True)):
-                predictor = corrections.refit(predictor, train, validation)
+        before, corpus = source.predictor, source.corpus
+        changes = _changes(options, before).with_file(file, before)
+        with splits.as_first_released(source.metrics.get("as_first_released", True)):
+            predictor = corrections.corrected(before, changes, corpus.train, corpus.validation)
+        names = before.concept_names
+        facts = {
+            "dropped": [names[concept] for concept in changes.dropped],
+            "renamed": {names[concept]: name for concept, name in changes.renamed.items()},
+            "merged": [[names[concept] for concept in group] for group in changes.merged],
+            "ignored": changes.ignored,
+            "warnings": editing.checked(predictor, before) if file else [],
+        }
         return write(source, predictor, facts, home, target)
 
 
@@ -83,15 +79,19 @@ def write(
     correction: dict[str, Any],
     home: storage.Location,
     target: runs.RunOptions,
+    tell: Callable[[str], None] = runs.logger.info,
 ) -> runs.Results:
     """Writes the corrected run in `home`, which the caller has claimed."""
     before, earlier, data, corpus = source
     is_old = earlier.get("as_first_released", True)
     with splits.as_first_released(is_old):
         correction = {"dropped": [], "renamed": {}, "merged": [], "ignored": ""} | correction
-        correction["before"] = _scores(before, corpus)
-        *_, last = corpus.held_out().values()
-        correction["answers"] = editing.changed_answers(before, predictor, list(last.inputs))
+        was = {split: _assessed(before, corpus, split) for split in corpus.held_out()}
+        correction["before"] = {split: assessment.scores for split, assessment in was.items()}
+        *_, last = was
+        correction["answers"] = editing.changed_answers(
+            was[last], _assessed(predictor, corpus, last)
+        )
         run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
         kept = ["train_seconds", "best_epoch", "history"]
         kept += {"language_warnings", "languages", "scale"} & earlier.keys()
@@ -99,33 +99,24 @@ def write(
         kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
         facts = {name: earlier[name] for name in kept} | run | {"correction": correction}
         with runs.begun(storage.absolute(home), run, target) as folder:
-            return runs.write_results(folder, predictor, corpus, facts, target.report)
+            return runs.write_results(folder, predictor, corpus, facts, target.report, tell)
 
 
-def _steered(before: Predictor, options: CorrectOptions) -> tuple[Predictor, dict[str, Any]]:
-    """The model as the flags change it, before any refit, and a record of them."""
-    renames, was = pairs(options.rename, "--rename").items(), before.concept_names
-    names = {before.concept_index(concept): name for concept, name in renames}
-    dropped = before.concept_indices(options.drop)
-    groups = [before.concept_indices(one) for one in options.merge.split(";") if one.strip()]
-    predictor = corrections.rename(before, dict(names.items()))
-    predictor = corrections.regroup(predictor, dropped, groups) if dropped or groups else predictor
-    if options.ignore_words:
-        predictor = corrections.ignore(predictor, options.ignore_words)
-    return predictor, {
-        "dropped": [was[concept] for concept in dropped],
-        "renamed": {was[concept]: name for concept, name in names.items()},
-        "merged": [[was[concept] for concept in group] for group in groups],
-        "ignored": options.ignore_words,
-    }
+def _changes(options: CorrectOptions, model: Predictor) -> corrections.Changes:
+    """Those of the flags, by id."""
+    renamed = pairs(options.rename, "--rename")
+    return corrections.Changes(
+        {model.concept_index(concept): name for concept, name in renamed.items()},
+        model.concept_indices(options.drop),
+        [model.concept_indices(group) for group in options.merge.split(";") if group.strip()],
+        options.ignore_words,
+    )
 
 
-def _scores(predictor: Predictor, corpus: Corpus) -> dict[str, dict[str, float]]:
-    scores = {}
-    for split, examples in corpus.held_out().items():
-        scored = predictor.for_validation if split == "validation" else predictor
-        scores[split] = Assessment(scored, examples, scored.reader.encode(examples.inputs)).scores
-    return scores
+def _assessed(predictor: Predictor, corpus: Corpus, split: str) -> Assessment:
+    examples = corpus.held_out()[split]
+    scored = predictor.for_validation if split == "validation" else predictor
+    return Assessment(scored, examples, scored.reader.encode(examples.inputs))
 
 
 def _require_same_data(predictor: Predictor, corpus: Corpus, earlier: dict[str, Any]) -> None:

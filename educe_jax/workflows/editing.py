@@ -2,16 +2,17 @@
 
 import dataclasses
 import functools
-import itertools
 import logging
 from typing import Any
 
 from educe_jax.config.definitions import Definitions
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
+from educe_jax.evaluation.assessment import Assessment
 from educe_jax.prototypes import building, concepts, leanings, notes
 from educe_jax.prototypes.editing import changes
 from educe_jax.prototypes.leanings import Learner, Rows
+from educe_jax.runtime import comparison
 from educe_jax.runtime.predictor import Predictor
 from educe_jax.runtime.prototypes import formulas
 from educe_jax.runtime.prototypes.predictor import PrototypePredictor
@@ -54,6 +55,13 @@ class Editor:
         plain = dataclasses.replace(model, offset=offset, scale=scale, thresholds=0 * scale)
         return building.Builder.of(plain, Learner(model.sides, model.settings, *rows))
 
+    def assess(self, model: PrototypePredictor) -> Assessment:
+        """On the validation rows, which are read again only if the model has another reader."""
+        reader = model.reader.without_validation()
+        is_same = model.reader is self.model.reader
+        held = self.held if is_same else reader.encode(self.validation.inputs)
+        return Assessment(model, self.validation, held)
+
     def rebuild(self, file: Definitions) -> PrototypePredictor:
         """The model of these definitions. If only names change, its answers stay as they are."""
         file, model = file.with_other() if self.model.topics.other >= 0 else file, self.model
@@ -68,8 +76,9 @@ class Editor:
         model = self.model
         if not file.topics:
             raise UserError("The concept file has no topics.")
-        stock = model.reader.formulas if file.formulas is None else file.formulas
-        if (stock := stock and formulas.without(stock, file.corrections)) != model.reader.formulas:
+        stock = _formulas(file, model)
+        stock = stock and formulas.without(stock, file.corrections)
+        if stock != model.reader.formulas:
             reader = dataclasses.replace(model.reader, formulas=stock)
             editor = Editor(dataclasses.replace(model, reader=reader), self.train, self.validation)
             return editor.refit(file)
@@ -90,37 +99,28 @@ def _deciding(file: Definitions, model: PrototypePredictor) -> Any:
     """All that the answers depend on, which names and approvals do not."""
     numbers = {topic.name: at for at, topic in enumerate(file.topics)}
     topics = [(topic.examples, topic.ignore, topic.is_other) for topic in file.topics]
-    concepts = [[(own.leaning, own.id, own.ignore) for own in t.concepts] for t in file.topics]
-    fixes = [
-        (fix.text, numbers.get(fix.topic or "", fix.topic), fix.leaning) for fix in file.corrections
-    ]
-    return (
-        topics,
-        concepts,
-        fixes,
-        model.reader.formulas if file.formulas is None else file.formulas,
-    )
+    entries = [[(e.leaning, e.id, e.ignore) for e in topic.concepts] for topic in file.topics]
+    fixes = [(f.text, numbers.get(f.topic or "", f.topic), f.leaning) for f in file.corrections]
+    return topics, entries, fixes, _formulas(file, model)
 
 
-def changed_answers(before: Predictor, after: Predictor, texts: list[str]) -> dict[str, Any]:
-    """How many labels change, with the first few. A value must move by a tenth of its spread."""
-    old, new = (model.decide(model.reader.encode(texts)).logits for model in (before, after))
-    said = before.predictions(old), after.predictions(new)
-    differs = [first != second for first, second in zip(*said, strict=True)]
-    if not before.task.has_labels:
-        differs = (abs(new - old) > old.std(0) / 10).any(1).tolist()
-    rows = list(itertools.compress(range(len(texts)), differs))
-    shown = rows[:_SHOWN_CHANGES]
-    return {
-        "texts": len(texts),
-        "changed": len(rows),
-        "examples": [{"text": texts[r], "before": said[0][r], "after": said[1][r]} for r in shown],
-    }
+def _formulas(file: Definitions, model: PrototypePredictor) -> tuple[str, ...] | None:
+    return model.reader.formulas if file.formulas is None else file.formulas
 
 
-def checked(model: Predictor, before: Definitions) -> list[str]:
+def changed_answers(before: Assessment, after: Assessment) -> dict[str, Any]:
+    """How many answers to the same rows change, for better and for worse, with the first few."""
+    model, texts, targets = before.predictor, before.examples.inputs, before.examples.targets
+    old, new = (side.predictor.predictions(side.decision.logits) for side in (before, after))
+    found = comparison.compare(model, old, new, comparison.true_answers(model, targets))
+    shown = found.changed.nonzero()[0][:_SHOWN_CHANGES]
+    examples = [{"text": texts[row], "before": old[row], "after": new[row]} for row in shown]
+    return {"texts": len(texts), **found.summary(), "examples": examples}
+
+
+def checked(model: Predictor, before: Predictor) -> list[str]:
     """Logs and returns the warnings about topics that are new since `before`."""
-    return _logged(changes.warnings(editable(model), before))
+    return _logged(changes.warnings(editable(model), before.file))
 
 
 def after_training(model: Predictor, prepared: Prepared) -> dict[str, Any]:

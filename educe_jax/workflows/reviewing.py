@@ -1,24 +1,20 @@
 """A review of a run's topics: the edits so far, what they change, and saving them."""
 
-import itertools
+import functools
 import re
 import uuid
 from typing import Any
 
-import numpy as np
 from etils import epath
 
 from educe_jax.data import sources
 from educe_jax.errors import UserError
-from educe_jax.evaluation.assessment import Assessment
 from educe_jax.files import storage
 from educe_jax.prototypes.editing import changes, edits
 from educe_jax.report import wording
-from educe_jax.runtime.prototypes.output import passes_floors
 from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.workflows import corrected_runs, editing, owner_files, runs, unsaved
-
-_CLAUSES_A_PAGE, _CONTEXT = 25, 120
+from educe_jax.workflows.listing import Listing
 
 
 class Review:
@@ -26,6 +22,7 @@ class Review:
 
     Attributes:
         version: It changes with the model, so that a page can tell whether it is up to date.
+        step: What a save is doing. Any thread may read it.
     """
 
     def __init__(self, run: str, given: sources.DataOptions) -> None:
@@ -37,11 +34,21 @@ class Review:
         self._edits: list[edits.Edit] = []
         self._models = {0: model}  # By the number of edits. Restoring leaves a gap.
         self._saved, self.unsaved = model, unsaved.Unsaved(self.home)
-        self.version = uuid.uuid4().hex
+        self._before = self._editor.assess(model)
+        self._listing = functools.lru_cache(1)(lambda shown: Listing(self._editor.builder, shown))
+        self.version, self.step = uuid.uuid4().hex, ""
 
     @property
     def model(self) -> PrototypePredictor:
         return self._models[len(self._edits)]
+
+    @property
+    def listing(self) -> Listing:
+        return self._listing(self.model)
+
+    def warm_up(self) -> None:
+        """Reads the rows and compiles a refit, so that the first edit need not wait."""
+        self._editor.refit(self.model.exported())
 
     def apply(self, edit: edits.Edit) -> None:
         self._go_to([*self._edits, edit], self._edited(self.model, edit))
@@ -70,22 +77,26 @@ class Review:
 
     def state(self) -> dict[str, Any]:
         """All that the page shows, but for the clauses."""
-        first, model, held = self._editor.model, self.model, self._editor.validation
-        file, metric = model.exported(), model.task.main_score
-        before, after = (Assessment(m, held, self._editor.held).scores for m in (first, model))
-        answers = editing.changed_answers(first, model, list(held.inputs))
+        model, after = self.model, self._editor.assess(self.model)
+        metric, tags = model.task.main_score, model.sides.tags(model.labels)
+        answers = editing.changed_answers(self._before, after)
         for change in answers["examples"]:
             change |= {key: wording.prediction(change[key]) for key in ("before", "after")}
         return {
             "topics": [
                 topic._asdict() | {"concepts": [entry._asdict() for entry in topic.concepts]}
-                for topic in file.topics
+                for topic in model.exported().topics
             ],
-            "leanings": (tags := model.sides.tags(model.labels)),
+            "names": model.concept_names,
+            "leanings": tags,
             "towards": dict(zip(tags, model.sides.names(model.labels), strict=True)),
-            "score": {"name": metric, "before": before[metric], "after": after[metric]},
+            "score": {
+                "name": metric,
+                "before": self._before.scores[metric],
+                "after": after.scores[metric],
+            },
             "answers": answers,
-            "warnings": changes.warnings(model, first.file),
+            "warnings": changes.warnings(model, self._editor.model.file),
             "edits": [edit.describe() for edit in self._edits],
             "is_saved": self.unsaved.path is None,
             "offers": [
@@ -96,42 +107,18 @@ class Review:
             "version": self.version,
         }
 
-    def clauses(self, name: str, start: int) -> dict[str, Any]:
-        """A page of a topic's training clauses, the least sure first and the corrected last."""
-        model, builder = self.model, self._editor.builder
-        names, (examples, clauses) = [own.name for own in model.file.topics], builder.learner.train
-        if name not in names:
-            raise UserError(f"There is no topic {name!r}.")
-        reading = builder.read(model.topics)
-        counts = passes_floors(model.topics, clauses, reading)
-        rows = np.flatnonzero((reading.topic == names.index(name)) & counts)
-        rows = rows[np.lexsort([reading.lead[rows], reading.is_corrected[rows]])]
-        distinct = {clauses.texts[clauses.ids[row]]: row for row in rows.tolist()}
-        tags, text_of = model.sides.tags(model.labels), clauses.text_of_word()
-
-        def shown(clause: str, row: int) -> dict[str, Any]:
-            text, (first, last) = examples.inputs[text_of[row]], clauses.ranges[clauses.ids[row]]
-            return {
-                "text": clause,
-                "before": "…" * int(first > _CONTEXT) + text[max(first - _CONTEXT, 0) : first],
-                "after": text[last : last + _CONTEXT] + "…" * int(last + _CONTEXT < len(text)),
-                "leaning": tags[reading.side[row]],
-                "is_corrected": bool(reading.is_corrected[row]),
-            }
-
-        page = itertools.islice(distinct.items(), start, start + _CLAUSES_A_PAGE)
-        return {"total": len(distinct), "clauses": list(itertools.starmap(shown, page))}
-
     def save(self, name: str) -> epath.Path:
         """As a new run beside the reviewed one."""
         if not re.fullmatch(r"\w[\w .-]{0,99}", name):
             raise UserError("Name the new run with letters, digits, spaces, dots and dashes.")
         if (home := self.home.parent / name).exists():
             raise UserError(f"{home} exists already. Choose another name.")
-        target, facts = runs.RunOptions(workdir=str(home)), {"edits": self.state()["edits"]}
+        target, self.step = runs.RunOptions(workdir=str(home)), "Comparing the answers."
+        facts = {"edits": [edit.describe() for edit in self._edits]}
+        tell = functools.partial(setattr, self, "step")
         with runs.claimed(target):
             try:
-                corrected_runs.write(self._source, self.model, facts, home, target)
+                corrected_runs.write(self._source, self.model, facts, home, target, tell)
             except storage.failures(UserError):
                 home.rmtree(missing_ok=True)  # Half a run would hold on to its name and its space.
                 raise
@@ -148,7 +135,7 @@ class Review:
             self.unsaved.remove()
         else:
             self.unsaved.write(owner_files.concepts_text(model), made)
-        earlier = {count: own for count, own in self._models.items() if count < len(made)}
+        earlier = {count: kept for count, kept in self._models.items() if count < len(made)}
         self._edits, self._models = made, earlier | {len(made): model}
         self.version = uuid.uuid4().hex
 

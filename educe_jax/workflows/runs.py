@@ -177,16 +177,22 @@ def training_facts(progress: Progress) -> dict[str, Any]:
 
 
 def write_results(
-    folder: epath.Path, predictor: Predictor, corpus: Corpus, facts: dict[str, Any], report: bool
+    folder: epath.Path,
+    predictor: Predictor,
+    corpus: Corpus,
+    facts: dict[str, Any],
+    report: bool,
+    tell: Callable[[str], None] = logger.info,
 ) -> Results:
     """Writes the model, the report and last the metrics, which mark the run as finished."""
+    tell("Writing the model.")
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
     metrics = _corpus_facts(corpus)
     if isinstance(predictor, PrototypePredictor):
         metrics["suspect_rows"] = owner_files.write(folder, predictor, corpus)
         metrics[workdir.CONCEPT_HASH] = workdir.file_hash(folder / workdir.CONCEPT_FILE)
     for name, examples in corpus.held_out().items():
-        logger.info("Scoring %d %s examples.", len(examples), name)
+        tell(f"Scoring {len(examples):,} {name} examples.")
         scored = predictor.for_validation if name == "validation" else predictor
         last = Assessment(scored, examples, scored.reader.encode(examples.inputs))
         metrics[name] = last.metrics
@@ -209,7 +215,7 @@ def write_results(
     if report:
         from educe_jax.report import page  # Slow to import.
 
-        logger.info("Writing the report.")
+        tell("Writing the report.")
         with storage.atomic_file(folder / workdir.REPORT_FILE) as file:
             file.write(page.render(last, metrics))
     workdir.finish(folder, metrics)

@@ -26,7 +26,7 @@ def edits_in(path: epath.Path) -> list[Edit]:
     lines = path.read_bytes().decode(errors="replace").splitlines()
     try:
         listed = (json.loads(line[len(_EDIT) :]) for line in lines if line.startswith(_EDIT))
-        return [edit for own in listed if (edit := Edit(**own)).describe()]
+        return [edit for fields in listed if (edit := Edit(**fields)).describe()]
     except (ValueError, TypeError, KeyError):
         return []
 

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from educe_jax.evaluation import breakdown
 from educe_jax.report import terminal
 from educe_jax.report.answer import print_explanation
 from educe_jax.runtime.explanations import explain
-from educe_jax.workflows import corrections
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_markup_and_control_codes_are_spelt_out(build, printed):
 def test_patterns(build, printed):
     assessment, _ = build.news("multilabel")
     predictor = dataclasses.replace(assessment.predictor, concept_names=("a", "b", "c"))
-    rows = corrections.pattern_table(predictor, assessment.encoded)
+    rows = breakdown.pattern_table(predictor, assessment.decision)
     terminal.print_patterns(rows, predictor.concept_names)
     assert printed().endswith(
         "#0 a sport 4 #1 b money 2 #0 a sport; money 1 #1 b (none) (no label) 1"

@@ -47,10 +47,10 @@ def address(opened):
 
 
 class Tab:
-    def __init__(self, browser, address):
+    def __init__(self, browser, address, **window):
         from playwright.sync_api import expect
 
-        self.page, self.expect, self.problems = browser.new_page(), expect, []
+        self.page, self.expect, self.problems = browser.new_page(**window), expect, []
         self.page.on("pageerror", lambda error: self.problems.append(error))
         self.page.on("dialog", lambda dialog: dialog.accept())
         self.page.goto(address)
@@ -68,6 +68,14 @@ class Tab:
 
     def choose(self, topic):
         self.page.locator("#topics").get_by_text(topic, exact=True).click()
+        self.settle()
+
+    def settle(self):
+        self.page.wait_for_selector("#clauses:not([aria-busy])", state="attached", timeout=120_000)
+
+    def clauses(self):
+        self.settle()
+        return self.page.locator(".clause mark").all_inner_texts()
 
     def type_example(self, text):
         self.page.fill("#examples", f"{self.page.input_value('#examples')}\n{text}")
@@ -84,9 +92,11 @@ def names_of(opened):
 def test_an_owner_edits_undoes_reloads_and_saves(opened, address, browser, tickets_run, tmp_path):
     own, count = Tab(browser, address), len(topics_of(opened))
     tab, says, press, expect = own.page, own.says, own.press, own.expect
-    clause = tab.locator(".clause mark").first.inner_text()
     first, second, third = tab.locator("#topics bdi").all_inner_texts()[:3]
+    own.choose(first)
+    clause = own.clauses()[0]
     tab.get_by_label(f"Topic of “{clause}”").select_option(second)
+    press("Apply")
     says(f"Set “{clause}” to “{second}”")
     tab.locator("#name").fill(MARKUP)
     press("Rename")
@@ -96,10 +106,11 @@ def test_an_owner_edits_undoes_reloads_and_saves(opened, address, browser, ticke
     says("Merged")
     expect(tab.locator("#topics li")).to_have_count(count - 1)
     press("Undo")
-    says("Undone")
+    says(f"Undone: Merged “{MARKUP}” into “{third}”")
     tab.reload()
     expect(tab.locator("#topics bdi").first).to_have_text(MARKUP, timeout=60_000)
     press("Approve all")
+    press("Approve them")
     says("Approved all topics")
     press("Save as a new run")
     tab.locator("#run-name").fill("a")
@@ -121,6 +132,7 @@ def test_an_owner_edits_undoes_reloads_and_saves(opened, address, browser, ticke
 
 def test_no_control_drops_typed_text(opened, address, browser):
     tab, (first, second, third, *_) = Tab(browser, address), names_of(opened)
+    tab.choose(first)
     tab.page.fill("#name", "Mine")
     tab.type_example("Typed before approving.")
     tab.press("Approve")
@@ -157,18 +169,163 @@ def test_no_control_drops_typed_text(opened, address, browser):
     assert tab.page.input_value("#new-examples") == "Half done." and not tab.problems
 
 
-def test_other_is_shown_without_examples_and_cannot_be_renamed(opened, address, browser):
-    state = opened.state()
-    other = {"name": "Other", "examples": [], "approved": None, "ignore": False, "concepts": []}
-    state["topics"] = [*(topic for topic in state["topics"] if topic["examples"]), other]
-    opened.state, opened.clauses = lambda: state, lambda *_: {"total": 0, "clauses": []}
-    tab = Tab(browser, f"{address}#topic=Other")
+def test_the_page_opens_on_other_where_ticked_clauses_become_a_topic(opened, address, browser):
+    gone = names_of(opened)[0]
+    opened.apply(Edit("merge", gone, "Other"))
+    tab = Tab(browser, address)
     assert tab.page.input_value("#name") == "Other" and not tab.page.is_editable("#name")
-    assert not (tab.page.is_visible("#merge") or tab.page.is_visible("#revert") or tab.problems)
+    assert not (tab.page.is_visible("#merge") or tab.page.is_visible("#revert"))
+    hint = tab.page.locator("#nouns button").first
+    noun = hint.inner_text()
+    hint.click()
+    ticked = tab.clauses()[:3]
+    assert len(ticked) == 3 and all(noun.lower() in text.lower() for text in ticked)
+    for text in ticked:
+        tab.page.get_by_label(f"Tick “{text}”").check()
+    tab.press("Make a topic of 3 clauses")
+    assert tab.page.input_value("#new-name").lower() == noun.lower()
+    tab.page.fill("#new-name", "Found")
+    tab.press("Add")
+    tab.says("Added “Found”")
+    assert list(topics_of(opened)["Found"]["examples"]) == ticked
+    assert set(ticked) & set(tab.clauses()) and not tab.problems
+
+
+def test_a_key_only_chooses_and_enter_confirms_with_the_focus_kept(opened, address, browser):
+    tab, (first, _, third, *_) = Tab(browser, address), names_of(opened)
+    tab.page.locator("#topics button").first.press("Enter")
+    tab.expect(tab.page.locator("#topics button").first).to_be_focused()
+    clause = tab.clauses()[1]
+    box = tab.page.get_by_label(f"Topic of “{clause}”")
+    box.press(third[0])
+    box.press("Escape")
+    assert box.input_value() == first
+    box.press("ArrowDown")
+    box.press("ArrowDown")
+    tab.press("Save as a new run")
+    tab.says("First apply this choice")
+    assert not opened.state()["edits"]
+    tab.page.keyboard.press("Enter")
+    tab.says(f"Set “{clause}” to “{third}”")
+    tab.expect(box).to_be_focused()
+    box.press("ArrowUp")
+    box.press("Enter")
+    tab.says(f"Set “{clause}” to “{names_of(opened)[1]}”")
+    tab.expect(box).to_be_focused()
+    assert len(opened.state()["edits"]) == 2 and not tab.problems
+
+
+def test_on_a_phone_a_lost_connection_is_in_view_and_the_box_goes_back(opened, address, browser):
+    tab = Tab(browser, address, viewport={"width": 375, "height": 667})
+    first, second, *_ = names_of(opened)
+    tab.choose(first)
+    box = tab.page.get_by_label(f"Topic of “{tab.clauses()[-1]}”")
+    tab.page.context.set_offline(True)
+    box.select_option(second)
+    tab.press("Apply")
+    tab.says("did not answer")
+    tab.expect(tab.page.get_by_role("status")).to_be_in_viewport(ratio=1)
+    tab.expect(box).to_have_value(first)
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == 375
+    tab.choose(second)
+    assert not tab.clauses()  # And not those of the other topic.
+    tab.page.context.set_offline(False)
+    tab.press("Try again")
+    assert tab.clauses() and not tab.problems
+
+
+def test_the_list_keeps_its_place_repeats_nothing_and_is_searched(opened, address, browser):
+    first, second, *others = names_of(opened)
+    for other in others[:6]:
+        opened.apply(Edit("merge", other, first))
+    whole = opened.listing.page(first, more=1_000)["clauses"]
+    tab = Tab(browser, address)
+    tab.choose(first)
+    tab.page.evaluate("for (const _ of [1, 2]) document.getElementById('more').click()")
+    shown = tab.clauses()
+    assert shown == [clause["text"] for clause in whole[:50]] and len(whole) > 50
+    row = tab.page.locator(".clause").nth(40)
+    row.get_by_label("Topic of").select_option(second)
+    row.scroll_into_view_if_needed()
+    top = row.bounding_box()["y"]
+    row.get_by_label("Topic of").press("Enter")
+    tab.says("Set")
+    assert tab.clauses() == shown and row.bounding_box()["y"] == pytest.approx(top, abs=15)
+    tab.expect(row).to_contain_text(f"now in {second}")
+    tab.press("Undo")
+    tab.says("Undone: Set")
+    assert row.get_by_label("Topic of").input_value() == first and tab.clauses() == shown
+
+    word, leaning = max(whole[-1]["text"].split(), key=len), whole[-1]["leaning"]
+    found = [clause for clause in whole if word.lower() in clause["text"].lower()]
+    tab.page.fill("#search", word.upper())
+    assert tab.clauses() == [clause["text"] for clause in found][:25]
+    tab.page.fill("#search", "")
+    tab.page.select_option("#leaning", leaning)
+    assert tab.clauses() == [c["text"] for c in whole if c["leaning"] == leaning][:25]
+    tab.page.emulate_media(media="print")
+    tab.expect(tab.page.locator("#clause-count")).to_contain_text(f"leaning “{leaning}”")
+    assert tab.page.is_visible("#title") and not tab.problems
+
+
+def test_the_names_of_records_are_shown_before_approval(opened, address, browser):
+    first = names_of(opened)[0]
+    opened.apply(Edit("fix", to=first, text="My coat is torn.", leaning="product"))
+    opened.apply(Edit("fix", to=first, text="Who pays?", leaning="billing"))
+    model, tab = opened.model, Tab(browser, address)
+    named = zip(model.concept_names, model.notes, strict=True)
+    names = [name for name, note in named if note["topic"] == first]
+    tab.choose(first)
+    assert tab.page.locator("#concepts tbody th").all_inner_texts() == names != [first]
+    tab.page.dblclick("#approve", delay=100)
+    tab.says("Approved")
+    assert [name for name, topic in topics_of(opened).items() if topic["approved"]] == [first]
+    tab.press("Approve all")
+    assert set(model.concept_names) <= set(tab.page.locator("#all-names bdi").all_inner_texts())
+    assert len(opened.state()["edits"]) == 3
+
+
+def test_loading_and_saving_show_progress(opened, address, browser, monkeypatch):
+    tab, may_finish = Tab(browser, address), threading.Event()
+    tab.page.route("**/state", lambda _: None)  # It never answers.
+    tab.page.reload()
+    tab.expect(tab.page.get_by_role("status")).to_have_text("Loading…")
+    tab = Tab(browser, address)
+    monkeypatch.setattr("educe_jax.report.page.render", lambda *_: str(may_finish.wait(120)))
+    tab.press("Save as a new run")
+    tab.press("Save")
+    tab.expect(tab.page.locator("#step")).to_have_text("Writing the report.", timeout=120_000)
+    may_finish.set()
+    tab.says("Saved as")
+
+
+def test_the_score_says_whether_a_change_may_be_chance(opened, address, browser):
+    _, *others = names_of(opened)
+    for name in others:
+        opened.apply(Edit("ignore", name))
+    state, tab = opened.state(), Tab(browser, address)
+    answers, score = state["answers"], state["score"]
+    lost = round((score["before"] - score["after"]) * answers["texts"])
+    assert answers["broken"] - answers["fixed"] == lost > 8
+    said = (
+        f"{answers['fixed']} fixed and {answers['broken']} broken, which is unlikely to be chance"
+    )
+    tab.expect(tab.page.locator("#score")).to_contain_text(said)
+
+
+def test_a_new_name_or_an_approval_reads_and_fits_nothing(opened, monkeypatch):
+    first, before = names_of(opened)[0], opened.state()
+    opened.listing.page(first)
+    for work in ("cut", "encode_whole"):
+        monkeypatch.setattr(type(opened.model.reader), work, None)
+    opened.apply(Edit("rename", first, "Mine"))
+    opened.apply(Edit("approve"))
+    assert opened.state()["score"] == before["score"] and opened.listing.page("Mine")["total"]
 
 
 def test_a_stale_tab_is_refused_and_refreshed_and_keeps_its_text(opened, address, browser):
     tab, (first, second, *_) = Tab(browser, address), names_of(opened)
+    tab.choose(first)
     tab.type_example("From this tab.")
     opened.apply(Edit("examples", first, text="From another tab."))
     tab.press("Approve")
@@ -212,6 +369,7 @@ def test_a_full_disk_refuses_an_edit_and_loses_nothing(opened, address, browser,
     tab, before, kept = Tab(browser, address), opened.state(), opened.unsaved.path.read_bytes()
     monkeypatch.setattr("os.fsync", full)
     monkeypatch.setattr("educe_jax.runtime.saved.save", full)
+    tab.choose(names_of(opened)[0])
     tab.page.fill("#name", "Mine")
     tab.press("Rename")
     tab.says("No space left on device")

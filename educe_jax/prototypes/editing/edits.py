@@ -1,7 +1,7 @@
 """The edits of the review page. Each is a plain change to the concept file's contents."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from educe_jax.config.definitions import Correction, Definitions, Topic, distinct, name_key, tidy
 from educe_jax.config.settings import MAX_CONCEPTS
@@ -9,11 +9,13 @@ from educe_jax.errors import UserError
 from educe_jax.prototypes.editing import concept_file
 from educe_jax.prototypes.editing.concept_file import MAX_CHARACTERS, MAX_CORRECTIONS, MAX_EXAMPLES
 
+Kind = Literal["add", "rename", "merge", "examples", "approve", "ignore", "fix"]
+
 
 class Edit(NamedTuple):
     """An edit as plain values, which the page can send and a file can keep."""
 
-    kind: str
+    kind: Kind
     topic: str = ""
     to: str = ""  # A new name, or another topic.
     text: str = ""  # A clause, or examples, one a line.
@@ -22,6 +24,7 @@ class Edit(NamedTuple):
 
     def describe(self) -> str:
         named = f"“{self.topic}”" if self.topic else "all topics"
+        aims = " and ".join(f"“{aim}”" for aim in (self.to, self.leaning) if aim)
         return {
             "add": f"Added “{self.to}”",
             "rename": f"Renamed {named} to “{self.to}”",
@@ -29,7 +32,7 @@ class Edit(NamedTuple):
             "examples": f"Changed the examples of {named}",
             "approve": f"{'Approved' if self.on else 'Reopened'} {named}",
             "ignore": f"{'Ignored' if self.on else 'Stopped ignoring'} {named}",
-            "fix": f"Set “{self.text}” to “{self.to or self.leaning}”",
+            "fix": f"Set “{self.text}” to {aims}",
         }[self.kind]
 
     def apply(self, file: Definitions) -> Definitions:
@@ -50,8 +53,9 @@ class Edit(NamedTuple):
 
 def untouched(topics: Sequence[Topic], described: Sequence[str]) -> list[Topic]:
     """Those that no edit of these descriptions made. Release 0.3 left no other trace of that."""
-    made = [own for own in described if own.startswith(("Added", "Renamed", "Merged", "Changed"))]
-    last_names = {tidy(own.rpartition("“")[2].removesuffix("”")) for own in made}
+    verbs = "Added", "Renamed", "Merged", "Changed"
+    made = [text for text in described if text.startswith(verbs)]
+    last_names = {tidy(text.rpartition("“")[2].removesuffix("”")) for text in made}
     return [topic for topic in topics if topic.name not in last_names]
 
 
@@ -96,8 +100,8 @@ def set_examples(file: Definitions, name: str, examples: Sequence[str]) -> Defin
 
 def approve(file: Definitions, name: str | None, is_on: bool) -> Definitions:
     """With no name, all topics."""
-    for own in [name] if name else [topic.name for topic in file.topics]:
-        file = _changed(file, own, lambda topic: topic._replace(approved=is_on))
+    for chosen in [name] if name else [topic.name for topic in file.topics]:
+        file = _changed(file, chosen, lambda topic: topic._replace(approved=is_on))
     return file
 
 
@@ -108,10 +112,10 @@ def ignore(file: Definitions, name: str, is_on: bool) -> Definitions:
 def fix(file: Definitions, text: str, topic: str | None, leaning: str | None) -> Definitions:
     """It adds to an earlier correction of the same clause."""
     text, leaning = tidy(text), tidy(leaning or "")
-    others = [own for own in file.corrections if own.text != text]
+    others = [other for other in file.corrections if other.text != text]
     if not (text and (topic or leaning)) or len(others) >= MAX_CORRECTIONS:
         raise UserError(f"Give a clause a topic or a leaning, up to {MAX_CORRECTIONS:,} times.")
-    earlier = next((own for own in file.corrections if own.text == text), Correction(text))
+    earlier = next((same for same in file.corrections if same.text == text), Correction(text))
     topic = _find(file.with_other(), topic).name if topic else earlier.topic
     return file._replace(corrections=(*others, Correction(text, topic, leaning or earlier.leaning)))
 
@@ -133,7 +137,7 @@ def _changed(file: Definitions, name: str, change: Callable[[Topic], Topic]) -> 
 
 
 def _pointed(file: Definitions, old: str, new: str) -> Definitions:
-    moved = (own._replace(topic=new) if own.topic == old else own for own in file.corrections)
+    moved = (fix._replace(topic=new) if fix.topic == old else fix for fix in file.corrections)
     return file._replace(corrections=tuple(moved))
 
 
