@@ -1,6 +1,6 @@
 """Reads a sweep's TOML file, and expands its grids into rows.
 
-docs/sweeps.md has an example. The classes below are the file's tables, and their fields its keys.
+docs/training.md has an example. The classes below are the file's tables, and their fields its keys.
 """
 
 import dataclasses

@@ -1,4 +1,4 @@
-"""The values in docs/training.md's table of settings that are chosen from the data."""
+"""The settings that are chosen from the data."""
 
 import numpy as np
 import pytest
