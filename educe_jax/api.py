@@ -16,7 +16,7 @@ from educe_jax.data import in_memory
 from educe_jax.data.examples import Examples
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.report import notebook
+from educe_jax.report import answer
 from educe_jax.runtime import deferred, explanations, saved
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
@@ -40,7 +40,7 @@ class Explanation(dict[str, Any]):
         self.text = text
 
     def _repr_html_(self) -> str:
-        return notebook.explanation_html(self.text, self)
+        return answer.explanation_html(self.text, self)
 
 
 class _Explanations(list[Explanation]):

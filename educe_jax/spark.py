@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema
@@ -16,6 +15,7 @@ from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables.formats import MAX_CHARACTERS
 from educe_jax.errors import UserError
 from educe_jax.files import storage
+from educe_jax.report import spreadsheet
 from educe_jax.runtime import explanations, saved
 from educe_jax.runtime.explanations import Record
 from educe_jax.runtime.predictor import Predictor
@@ -132,12 +132,13 @@ def _text(cells: _Cells) -> str:
 
 
 def _row(predictor: Predictor, record: Record) -> dict[str, Any]:
-    logits = np.array([list(record["logits"].values())])
     concepts = record["concepts"]
     reasons = (concepts[place["id"]] | place for place in explanations.places_of(record))
     return {
         "prediction": record["prediction"],
-        "probability": predictor.confidence(logits).item() if predictor.task.has_labels else None,
+        "probability": spreadsheet.confidence(predictor, record)
+        if predictor.task.has_labels
+        else None,
         "needs_review": record.get("needs_review"),
         "reasons": sorted(reasons, key=lambda reason: reason["start"]),
     }

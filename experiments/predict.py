@@ -19,7 +19,7 @@ from educe_jax.data.examples import COLUMN_END
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
 from educe_jax.files import storage
-from educe_jax.report import sheets, spreadsheet
+from educe_jax.report import answer, sheets, spreadsheet
 from educe_jax.runtime import compact, explanations, saved, taught
 from educe_jax.runtime.explanations import Record
 from educe_jax.runtime.predictor import Predictor
@@ -65,19 +65,13 @@ def main(options: PredictOptions, table: reading.TableOptions) -> None:
     answers = explain_rows(predictor, _rows(predictor, options, table), _forced(options.force))
     answers = map(_with_spaces, answers) if has_columns else answers
     if options.text is not None and not (options.output or options.format or options.compact):
-        from educe_jax.report import answer
-
         text, _, record = next(answers)
         answer.print_explanation(text, record)
-        return
-    if options.output and form == "xlsx":
-        sheets.write_workbook(_flat_rows(answers, options.compact), options.output)
-        return
-    with _opened(options.output) as file:
-        if form == "csv":
-            sheets.write_csv(_flat_rows(answers, options.compact), file)
-        else:
+    elif form == "jsonl":
+        with _opened(options.output) as file:
             write_jsonl(answers, file, options.compact)
+    else:
+        _write_sheet(predictor, answers, form, options)
 
 
 def explain_rows(
@@ -101,16 +95,25 @@ def write_jsonl(answers: Iterable[Answer], file: IO[str], is_compact: bool = Fal
         file.write(explanations.to_json(_with_ids(ids, shown)) + "\n")
 
 
-def _flat_rows(answers: Iterable[Answer], is_compact: bool) -> Iterator[spreadsheet.Row]:
-    flattened = spreadsheet.compact_row if is_compact else spreadsheet.row
-    return (_with_ids(ids, flattened(text, record)) for text, ids, record in answers)
+def _write_sheet(
+    predictor: Predictor, answers: Iterable[Answer], form: str, options: PredictOptions
+) -> None:
+    rows = (
+        _with_ids(ids, spreadsheet.row(predictor, text, record, options.compact))
+        for text, ids, record in answers
+    )
+    if options.output and form == "xlsx":
+        sheets.write_workbook(rows, options.output)
+        return
+    with _opened(options.output) as file:
+        sheets.write_csv(rows, file)
 
 
 def _rows(
     predictor: Predictor, options: PredictOptions, table: reading.TableOptions
 ) -> Iterable[Row]:
     if predictor.settings.reads_photos:
-        from educe_jax.data import photos
+        from educe_jax.data import photos  # A slim install lacks Pillow.
 
         if options.input is None:
             raise UserError("This model reads photos. Give --input=PHOTO or --input=FOLDER.")
@@ -135,9 +138,9 @@ def _chunks(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
         yield chunk
 
 
-def _with_spaces(answer: Answer) -> Answer:
+def _with_spaces(answered: Answer) -> Answer:
     """The output has a space between columns, also in an excerpt that reaches across two."""
-    joined, ids, record = answer
+    joined, ids, record = answered
     text = joined.replace(COLUMN_END, " ")
 
     def spaced(item: Record) -> Record:

@@ -1,13 +1,17 @@
-"""How the pages title and colour each concept, and the scale on which ordered classes lie."""
+"""How each concept is titled and coloured, and the scale on which ordered classes lie."""
 
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
-from educe_jax.report.highlights import COLOURS
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.prototypes.predictor import PrototypePredictor
+
+# Dark enough for white numerals, and light enough for a black terminal. They repeat after ten.
+COLOURS = (
+    *("#2f6fde", "#c9560c", "#17854a", "#cc3366", "#8455d6"),
+    *("#0d8291", "#9a7200", "#b8399f", "#5f7f14", "#8d6748"),
+)
 
 
 class Entry(NamedTuple):
@@ -18,6 +22,7 @@ class Entry(NamedTuple):
     topic: str | None = None
     leaning: str | None = None
     towards: str | None = None  # The label that it speaks for, where "for" does not say.
+    is_unnamed: bool = False
 
 
 class Scale(NamedTuple):
@@ -31,33 +36,36 @@ class Scale(NamedTuple):
         return np.argsort(self.values).tolist()
 
 
+def colour(concept: int) -> str:
+    return COLOURS[concept % len(COLOURS)]
+
+
 def entries(predictor: Predictor) -> list[Entry]:
     """A prototype concept takes the colour of its leaning, and any other a colour of its own."""
     names = predictor.concept_names
-    if not isinstance(predictor, PrototypePredictor):
+    if predictor.sides is None:
         return [Entry(name, concept % len(COLOURS)) for concept, name in enumerate(names)]
     tags = predictor.sides.tags(predictor.labels)
-    # The high side of a scale gets the first colour, which is that of a rising bar.
-    shades = np.arange(len(tags))[:: -1 if predictor.sides.are_scales else 1] % len(COLOURS)
     found = []
-    for name, note, pairs in zip(names, predictor.notes, predictor.pairs, strict=True):
-        leaning = " or ".join(dict.fromkeys(tags[side] for _, side in pairs))
+    for name, note, pairs, is_unnamed in zip(
+        names, predictor.notes, predictor.pairs, predictor.are_unnamed.tolist(), strict=True
+    ):
+        sides = [side for _, side in pairs]
+        leaning = " or ".join(dict.fromkeys(tags[side] for side in sides))
         title = name if name.endswith(f"({leaning})") else f"{name} ({leaning})"
-        found.append(
-            Entry(title, int(shades[pairs[0][1]]), note["topic"], leaning, note["leaning"])
-        )
+        # The high side of a scale gets the first colour, which is that of a rising bar.
+        shade = len(tags) - 1 - sides[0] if predictor.sides.are_scales else sides[0]
+        shade %= len(COLOURS)
+        found.append(Entry(title, shade, note["topic"], leaning, note["leaning"], is_unnamed))
     return found
 
 
 def scale(predictor: Predictor) -> Scale | None:
-    if not isinstance(predictor, PrototypePredictor):
+    values = predictor.sides.scale_values(predictor.labels) if predictor.sides else None
+    if values is None:
         return None
-    if (values := predictor.sides.scale_values(predictor.labels)) is None:
-        return None
-    ends = ((f"{values[at]:g}", predictor.labels[at]) for at in np.argsort(values)[[0, -1]])
-    spelt = (f"“{name}”" if _is_number(name) else f"{value} (“{name}”)" for value, name in ends)
-    return Scale(values, " to ".join(spelt))
-
-
-def _is_number(name: str) -> bool:
-    return name.lstrip("+-").replace(".", "", 1).isdigit()
+    ends = []
+    for at in (values.argmin(), values.argmax()):
+        name, value = predictor.labels[at], f"{values[at]:g}"
+        ends.append(f"“{name}”" if value in name else f"{value} (“{name}”)")
+    return Scale(values, " to ".join(ends))

@@ -7,18 +7,9 @@ import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
-from educe_jax.features.photos.reader import PhotoReader
-from educe_jax.report import (
-    legend,
-    payload,
-    samples,
-    scripted,
-    thumbnails,
-    topics,
-    verdict,
-)
+from educe_jax.report import legend, payload, samples, scripted, thumbnails, topics, verdict
 
-_EXCERPTS, _PATCHES_IN_ALL = 4, 200
+_EXCERPTS, _MOST_PATCHES, _PATCHES_IN_ALL = 4, 6, 200
 
 
 def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
@@ -36,7 +27,7 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
         figure=functools.partial(verdict.figure, predictor.task),
         breakdown=breakdown,
         items=items,
-        exhibits=_exhibits(assessment),
+        exhibits=functools.partial(_exhibits, assessment),
         full_bar=_full_bar(breakdown),
         legend=legend.entries(predictor),
         scale=legend.scale(predictor),
@@ -45,24 +36,14 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
     )
 
 
-def _exhibits(assessment: Assessment) -> list[list[str]]:
-    """For each concept, some of its excerpts, or pictures of its regions."""
-    reader, found = assessment.predictor.reader, assessment.decision.concepts
-    if found is None:
-        return []
-    if not isinstance(reader, PhotoReader):
-        # Beside a topic's examples, typical clauses would only repeat them.
-        has_examples = assessment.decision.reasons is not None
-        return samples.concept_excerpts(assessment, _EXCERPTS, typical=not has_examples)
-    paths, opened = assessment.examples.inputs, functools.cache(thumbnails.reduced)
-    count = min(max(_PATCHES_IN_ALL // found.present.shape[1], 1), 6)
-    return [
-        [
-            thumbnails.patch(opened(paths[r]), found.start[r, concept], reader.backbone.grid)
-            for r in rows
-        ]
-        for concept, rows in enumerate(samples.rows_by_concept(assessment, count))
-    ]
+def _exhibits(assessment: Assessment, concept: int) -> list[str]:
+    """Some of its excerpts, or pictures of its regions."""
+    predictor = assessment.predictor
+    if not predictor.settings.reads_photos:
+        return samples.typical_excerpts(assessment, concept, _EXCERPTS)
+    count = np.clip(_PATCHES_IN_ALL // len(predictor.concept_names), 1, _MOST_PATCHES)
+    places = samples.typical_places(assessment, concept)[:count]
+    return [thumbnails.patch(path, place["box"]) for path, place in places]
 
 
 def _full_bar(breakdown: Breakdown) -> float:

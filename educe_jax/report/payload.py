@@ -1,5 +1,6 @@
 """The inputs that the report's script gets, with what the model found in each."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,8 @@ from educe_jax.runtime.explanations import FLAGS, Record
 
 MAX_BYTES = 3_600_000  # Of all the inputs on a page.
 MAX_CHARACTERS = 20_000  # Of one text.
-_SHARE_FOR_MISTAKES = 0.75
+_SHARE_FOR_MISTAKES, _FIRST_SUSPECTS = 0.75, 20
+_FLAGS = *FLAGS, "review_cause"
 _ROWS_AT_ONCE = 128
 
 Item = dict[str, Any]
@@ -23,32 +25,29 @@ Item = dict[str, Any]
 def items(breakdown: Breakdown) -> list[Item]:
     """Every input, if they fit. If not, first the mistakes and then a random sample of the rest."""
     order, wrong = samples.shuffled_rows(breakdown.assessment), breakdown.mistakes
-    first = list(dict.fromkeys([*breakdown.suspects[:20], *order[wrong[order]].tolist()]))
-    others = [row for row in order[~wrong[order]].tolist() if row not in first[:20]]
+    mistakes = [*breakdown.suspects[:_FIRST_SUSPECTS], *order[wrong[order]].tolist()]
     kept, size = dict[int, Item](), 0
-    for rows, share in ((first, _SHARE_FOR_MISTAKES), (others, 1), (first, 1)):
-        for row, item in _items(breakdown, [row for row in rows if row not in kept]):
-            if size + (own := len(as_script(item).encode())) > share * MAX_BYTES:
+    for rows, share in ((mistakes, _SHARE_FOR_MISTAKES), (order[~wrong[order]], 1), (mistakes, 1)):
+        for row, item in _items(breakdown, [row for row in dict.fromkeys(rows) if row not in kept]):
+            grown = size + len(as_script(item).encode())
+            if grown > share * MAX_BYTES:
                 break
-            kept[row], size = item, size + own
-    return [kept[row] for row in order.tolist() if row in kept]
+            kept[row], size = item, grown
+    return [kept[row] for row in order if row in kept]
 
 
 def _items(breakdown: Breakdown, rows: list[int]) -> Iterator[tuple[int, Item]]:
-    assessment = breakdown.assessment
-    predictor, examples = assessment.predictor, assessment.examples
-    rank = {row: at + 1 for at, row in enumerate(breakdown.suspects)}
+    predictor, inputs = breakdown.assessment.predictor, breakdown.assessment.examples.inputs
+    shown = _photo if predictor.settings.reads_photos else _text
+    ranks = {row: rank for rank, row in enumerate(breakdown.suspects, 1)}
     for start in range(0, len(rows), _ROWS_AT_ONCE):
-        some = rows[start : start + _ROWS_AT_ONCE]
-        inputs = [examples.inputs[row] for row in some]
-        for row, text, record in zip(
-            some, inputs, explanations.explain(predictor, inputs), strict=True
-        ):
-            item = _photo(text) if predictor.settings.reads_photos else _text(text)
-            item |= _answer(breakdown, row) | {"found": _found(record)} | _amounts(record)
-            flags = {"wrong": int(breakdown.mistakes[row]), "suspect": rank.get(row)}
-            flags |= {key: int(record.get(key, 0)) for key in FLAGS}
-            yield row, item | {key: value for key, value in flags.items() if value}
+        chunk = rows[start : start + _ROWS_AT_ONCE]
+        records = explanations.explain(predictor, [inputs[row] for row in chunk])
+        for row, record in zip(chunk, records, strict=True):
+            flags = {key: record.get(key) for key in _FLAGS}
+            flags |= {"wrong": bool(breakdown.mistakes[row]), "suspect": ranks.get(row)}
+            flags = {key: value for key, value in flags.items() if value}
+            yield row, shown(inputs[row]) | _answer(breakdown, row) | _reasons(record) | flags
 
 
 def _text(text: str) -> Item:
@@ -58,42 +57,35 @@ def _text(text: str) -> Item:
 
 def _photo(path: str) -> Item:
     name = "/".join(path.replace("\\", "/").split("/")[-2:])
-    picture = thumbnails.whole(thumbnails.reduced(path))
-    return {"text": name, "photo": picture, "size": photos.photo_size(path)}
+    return {"text": name, "photo": thumbnails.whole(path), "size": photos.photo_size(path)}
 
 
 def _answer(breakdown: Breakdown, row: int) -> Item:
     """`said` has each predicted label with its probability, or each column with its value."""
-    outputs, targets = breakdown.outputs[row], breakdown.assessment.examples.targets[row]
+    targets = breakdown.assessment.examples.targets[row]
+    said = [[at, _rounded(value)] for at, value in enumerate(breakdown.outputs[row])]
     if breakdown.confidence is None:
-        said = [[at, float(f"{value:.5g}")] for at, value in enumerate(outputs)]
         return {"said": said, "truth": targets.tolist()}
-    labels = np.flatnonzero(breakdown.predicted[row]).tolist()
     return {
-        "said": [[at, round(float(outputs[at]), 3)] for at in labels],
+        "said": list(itertools.compress(said, breakdown.predicted[row])),
         "truth": np.flatnonzero(targets).tolist(),
-        "sure": round(float(breakdown.confidence[row]), 3),
+        "sure": _rounded(breakdown.confidence[row]),
     }
 
 
-def _amounts(record: Record) -> Item:
-    """By concept, where they are other than 1."""
-    found = {c["id"]: c["amount"] for c in record.get("concepts", ()) if c.get("amount")}
-    return {"amounts": found} if found else {}
+def _reasons(record: Record) -> Item:
+    """In the short form that explaining.js describes, which lets more texts fit."""
+    places = sorted(explanations.places_of(record), key=lambda place: -place.get("strength", 0))
+    amounts = {one["id"]: one["amount"] for one in record.get("concepts", ()) if one.get("amount")}
+    return {"found": [[place.get("id"), *_edges(place)] for place in places], "amounts": amounts}
 
 
-def _found(record: Record) -> list[list[Any]]:
-    """Each as its concept, then its range and those of its marked words, or else its box."""
-    return [
-        [
-            place.get("id"),
-            *place.get("box", ()),
-            *(
-                part[end]
-                for part in (place, *place.get("marked", ()))
-                for end in ("start", "end")
-                if end in part
-            ),
-        ]
-        for place in explanations.places_of(record)
-    ]
+def _edges(place: Record) -> list[int]:
+    if "box" in place:
+        return place["box"]
+    parts = place, place.get("sentence", place), *place.get("marked", ())
+    return [part[edge] for part in parts for edge in ("start", "end")]
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")

@@ -6,9 +6,10 @@ import json
 import re
 from typing import Any
 
-from educe_jax.report import legend, templating
+from educe_jax.report import legend, templating, wording
 from educe_jax.runtime.predictor import Predictor
 
+_MOST_EXAMPLES = 3  # Of a concept.
 # What would end the element, and what `printable` would spell out in a way that JSON lacks.
 _UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -19,9 +20,9 @@ def render_served(needs_token: bool) -> str:
 
 
 def served_model(predictor: Predictor, show_examples: bool) -> str:
-    """As JSON. The examples are clauses of the training texts."""
+    """As JSON. The examples are excerpts of the training texts."""
     examples = to_try(predictor) if show_examples else []
-    return json.dumps({"model": _model(predictor), "examples": examples})
+    return json.dumps({"model": _model(predictor, show_examples), "examples": examples})
 
 
 def render_review(predictor: Predictor, run: str) -> str:
@@ -29,7 +30,7 @@ def render_review(predictor: Predictor, run: str) -> str:
 
 
 def fill(template: str, script: str, predictor: Predictor, data: dict, **values: Any) -> str:
-    model = _model(predictor)
+    model = _model(predictor, show_examples=True)
     return _page(
         template,
         script,
@@ -50,19 +51,23 @@ def _page(template: str, script: str, data: dict, **values: Any) -> str:
     )
 
 
-def _model(predictor: Predictor) -> dict[str, Any]:
+def _model(predictor: Predictor, show_examples: bool) -> dict[str, Any]:
     task, scale = predictor.task, legend.scale(predictor)
-    link = (
-        "softmax" if task.is_exclusive else "sigmoid" if task.has_labels or task.is_bounded else ""
-    )
+    concepts = [entry._asdict() for entry in legend.entries(predictor)]
+    for concept, note in zip(concepts, predictor.notes, strict=True):
+        concept["keywords"] = note.get("keywords", [])
+        concept["examples"] = note.get("examples", [])[:_MOST_EXAMPLES] if show_examples else []
+    is_squashed = task.has_labels or task.is_bounded
     described = {
         "labels": predictor.labels,
-        "link": link,
+        "link": "softmax" if task.is_exclusive else "sigmoid" if is_squashed else "",
         "hasLabels": task.has_labels,
         "thresholds": predictor.thresholds.tolist(),
-        "noun": "photo" if predictor.settings.reads_photos else "text",
-        "concepts": [entry._asdict() for entry in legend.entries(predictor)],
+        "noun": wording.noun(predictor),
+        "concepts": concepts,
         "scale": scale and {"values": scale.values.tolist(), "ends": scale.ends},
+        "doubts": wording.DOUBTS,
+        "leastConfidence": predictor.review and predictor.review.threshold,
     }
     if not predictor.has_concepts:
         return described
@@ -81,15 +86,11 @@ def to_try(predictor: Predictor) -> list[str]:
 
     The last joins two of them. A model that keeps no examples has none to offer.
     """
-    notes = sorted(predictor.notes, key=lambda note: -note.get("frequency", 0))
+    notes = [note for note in predictor.notes if note.get("examples")]
     chosen: list[dict[str, Any]] = []
-    for note in notes:
+    for note in sorted(notes, key=lambda note: -note.get("frequency", 0)):
         is_new = all(note.get("topic") != other.get("topic") for other in chosen)
-        if (
-            note.get("examples")
-            and is_new
-            and not (chosen and note["leaning"] == chosen[-1]["leaning"])
-        ):
+        if is_new and not (chosen and note["leaning"] == chosen[-1]["leaning"]):
             chosen.append(note)
     texts = [note["examples"][0] for note in chosen[:4]]
     return [*texts[:2], "\n\n".join(texts[2:])] if len(texts) > 2 else texts

@@ -16,6 +16,7 @@ from educe_jax.report.spreadsheet import Row
 logger = logging.getLogger(__name__)
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's.
+_NARROW, _WIDE = 16, 48  # Of a column, in characters.
 
 
 def write_csv(rows: Iterable[Row], file: IO[str]) -> None:
@@ -33,7 +34,7 @@ def write_workbook(rows: Iterable[Row], path: storage.Location) -> None:
         draft = Path(folder, "draft.xlsx")
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         with xlsxwriter.Workbook(draft, options) as book:
-            cut = _fill(book.add_worksheet(), rows)
+            cut = _fill(book, rows)
         with draft.open("rb") as source, storage.atomic_file(path, binary=True) as file:
             shutil.copyfileobj(source, file)
     if cut:
@@ -49,16 +50,17 @@ def _lines(rows: Iterable[Row]) -> Iterator[list[str | float]]:
         yield list(row.values())
 
 
-def _fill(sheet: Any, rows: Iterable[Row]) -> int:
+def _fill(book: Any, rows: Iterable[Row]) -> int:
     """Returns the number of cells that were too long."""
-    sheet.freeze_panes(1, 0)
-    cut = 0
+    sheet, cut = book.add_worksheet(), 0
     for row, line in enumerate(_lines(rows)):
         if row >= _MAX_ROWS or len(line) > _MAX_COLUMNS:
             raise UserError(
                 f"A workbook holds at most {_MAX_ROWS:,} rows and {_MAX_COLUMNS:,} columns. "
                 "Write a .csv instead."
             )
+        if not row:
+            _lay_out(book, sheet, line)
         for column, cell in enumerate(line):
             if not isinstance(cell, str):
                 sheet.write_number(row, column, cell)
@@ -67,6 +69,18 @@ def _fill(sheet: Any, rows: Iterable[Row]) -> int:
                 cut += len(text) < len(cell)
                 _write_text(sheet, row, column, text)
     return cut
+
+
+def _lay_out(book: Any, sheet: Any, header: list[Any]) -> None:
+    """The header stays in view, and can sort and filter."""
+    percent = book.add_format({"num_format": "0.0%"})
+    for column, name in enumerate(header):
+        width = _WIDE if name.startswith(("text", "reason_", "review_cause")) else _NARROW
+        is_share = name.startswith(("confidence", "probability: "))
+        sheet.set_column(column, column, width, percent if is_share else None)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, _MAX_ROWS - 1, len(header) - 1)
 
 
 def _fitting(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A prototype model's topics on one split: how often each comes up, and whether its clauses fit."""
+"""A prototype model's topics on one split: how often each is a reason, and how well it fits."""
 
 import collections
 from typing import NamedTuple
@@ -7,47 +7,51 @@ import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.report import legend
-from educe_jax.runtime.prototypes.predictor import PrototypePredictor
+from educe_jax.runtime.encoded import unit
 
-# The cosine of centred vectors above which two clauses are plainly about the same thing.
-_ALIKE = 0.45
-_FEW_CLAUSES = 8
+_FEW_EXCERPTS, _OTHERS_TO_BEAT = 8, 0.9
 
 
 class Topic(NamedTuple):
     name: str
-    frequency: float  # The share of texts that mention it.
-    shares: dict[int, float]  # By concept: its share of the topic's mentions.
+    frequency: float  # The share of texts in which it is a reason.
+    shares: dict[int, float]  # By concept: its share of those reasons.
+    is_unnamed: bool
 
 
 def commonest_first(assessment: Assessment) -> list[Topic]:
-    """A mention is a text that has one of the topic's concepts."""
-    entries, found = legend.entries(assessment.predictor), assessment.decision.concepts
+    """A topic is a reason in a text that has one of its concepts."""
+    predictor, entries = assessment.predictor, legend.entries(assessment.predictor)
     members = collections.defaultdict(list)
     for concept, entry in sorted(enumerate(entries), key=lambda pair: pair[1].colour):
-        if entry.topic is not None and found and found.present[:, concept].any():
+        if entry.topic is not None and assessment.decision.amounts[:, concept].any():
             members[entry.topic].append(concept)
     topics = []
-    for name, concepts in members.items():
-        assert found is not None
-        present = found.present[:, concepts]
-        shares = dict(zip(concepts, (present.sum(0) / present.sum()).tolist(), strict=True))
+    for topic, concepts in members.items():
+        present = assessment.decision.amounts[:, concepts] > 0
+        shares = dict(zip(concepts, present.sum(0) / present.sum(), strict=True))
         # A topic named "Will be back" needs its other side's name, or its bar would mislead.
-        names = [assessment.predictor.concept_names[concept] for concept in concepts]
-        title = name if all(own.startswith(name) for own in names) else " / ".join(names)
-        topics.append(Topic(title, float(present.any(1).mean()), shares))
+        names = [predictor.concept_names[concept] for concept in concepts]
+        title = topic if all(name.startswith(topic) for name in names) else " / ".join(names)
+        topics.append(Topic(title, present.any(1).mean(), shares, entries[concepts[0]].is_unnamed))
     return sorted(topics, key=lambda topic: -topic.frequency)
 
 
 def misfits(assessment: Assessment) -> dict[int, float]:
-    """The concepts most of whose clauses are like none of their examples, with that share."""
+    """The concepts most of whose excerpts are unlike their examples, with that share.
+
+    The bar is set by the other excerpts, since passages have far lower cosines than clauses.
+    """
     model, encoded, reasons = assessment.predictor, assessment.encoded, assessment.decision.reasons
-    if not isinstance(model, PrototypePredictor) or reasons is None:
+    if reasons is None:
         return {}
-    shares = {}
+    vectors, shares = encoded.table[encoded.ids].astype(np.float32), {}
     for concept, note in enumerate(model.notes):
-        clauses = encoded.table[encoded.ids[reasons.concept == concept]].astype(np.float32)
-        if len(clauses) >= _FEW_CLAUSES and note["examples"] and not model.are_unnamed[concept]:
-            cosines = clauses @ model.reader.vectors(note["examples"]).T
-            shares[concept] = float(np.mean(cosines.max(1) < _ALIKE))
+        is_member = reasons.concept == concept
+        has_enough = min(is_member.sum(), (~is_member).sum()) >= _FEW_EXCERPTS
+        if has_enough and note["examples"] and not model.are_unnamed[concept]:
+            examples = unit(model.reader.encode(note["examples"]).means())
+            cosines = (vectors @ examples.T).max(1)
+            bar = np.quantile(cosines[~is_member], _OTHERS_TO_BEAT)
+            shares[concept] = float(np.mean(cosines[is_member] < bar))
     return {concept: share for concept, share in shares.items() if share > 0.5}

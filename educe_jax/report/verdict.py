@@ -6,14 +6,15 @@ import numpy as np
 
 from educe_jax.evaluation import reliability, uncertainty
 from educe_jax.evaluation.breakdown import Breakdown
-from educe_jax.report import legend
+from educe_jax.report import legend, wording
 from educe_jax.report.wording import number, percent
 from educe_jax.tasks import Task
 
-RIVALS = {
-    "tfidf": "a simple model that weighs words and their spelling",
-    "probe": "a simple model that weighs the sentences' meaning",
+_RIVALS = {
+    "tfidf": "A simple model that weighs words and their spelling",
+    "probe": "A simple model that weighs the sentences' meaning",
 }
+_STANDINGS = {1: "clearly worse", 0: "about the same", -1: "clearly better"}  # A rival's.
 _FEW_EXAMPLES, _FEW_OF_A_LABEL = 200, 5
 _NAMED_LABELS = 5
 _TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
@@ -26,6 +27,7 @@ class Verdict(NamedTuple):
     judgement: str
     headline: str
     certainty: str
+    approval: str
     comparison: list[str]
     weaknesses: list[str]
     next_steps: list[str]
@@ -35,7 +37,7 @@ class Verdict(NamedTuple):
 def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
     """`metrics` is all of metrics.json, of which the split that was broken down is the last."""
     predictor = breakdown.assessment.predictor
-    scores, noun = breakdown.assessment.metrics, noun_of(breakdown)
+    scores, noun = breakdown.assessment.metrics, _noun(breakdown)
     baselines, task = metrics.get("baselines", {}), predictor.task
     tone, judgement = _judgement(breakdown, baselines)
     low, high = (figure(task, end) for end in scores["interval"])
@@ -46,6 +48,7 @@ def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
         _headline(breakdown, "" if "on_given_rows" in metrics else " it has not seen"),
         f"Measured on {scores['examples']:,} {noun}s. On more {noun}s like them, {what} is "
         f"likely to lie between {low} and {high}.{_near_misses(breakdown)}",
+        wording.approval(predictor),
         _comparison(task, scores, baselines),
         _weaknesses(breakdown),
         _next_steps(breakdown, tone),
@@ -53,8 +56,8 @@ def of(breakdown: Breakdown, metrics: dict[str, Any]) -> Verdict:
     )
 
 
-def noun_of(breakdown: Breakdown) -> str:
-    return "photo" if breakdown.assessment.predictor.settings.reads_photos else "text"
+def _noun(breakdown: Breakdown) -> str:
+    return wording.noun(breakdown.assessment.predictor)
 
 
 def figure(task: Task, score: float) -> str:
@@ -62,8 +65,8 @@ def figure(task: Task, score: float) -> str:
     return percent(score) if task.has_labels else number(score**0.5, 3)
 
 
-def best_rival(task: Task, baselines: dict[str, Any]) -> str | None:
-    rivals = [name for name in RIVALS if baselines.get(name)]
+def _best_rival(task: Task, baselines: dict[str, Any]) -> str | None:
+    rivals = [name for name in _RIVALS if baselines.get(name)]
     return max(rivals, key=lambda n: _sign(task) * baselines[n][task.main_score], default=None)
 
 
@@ -73,15 +76,16 @@ def _sign(task: Task) -> int:
 
 def _against(task: Task, scores: dict[str, Any], other: dict[str, float]) -> int:
     """1 if the model is clearly better than the other, -1 if clearly worse, and 0 if level."""
-    (low, high), own = scores["interval"], scores[task.main_score]
+    (low, high), score = scores["interval"], scores[task.main_score]
     # The interval's longer arm, or near 100% one text would make a clear difference.
-    margin, lead = max(own - low, high - own), own - other[task.main_score]
+    margin = max(score - low, high - score)
+    lead = score - other[task.main_score]
     return _sign(task) * ((lead > margin) - (-lead > margin))
 
 
 def _judgement(breakdown: Breakdown, baselines: dict[str, Any]) -> tuple[str, str]:
     task, scores = breakdown.assessment.predictor.task, breakdown.assessment.metrics
-    rival, guess, noun = best_rival(task, baselines), baselines.get("constant"), noun_of(breakdown)
+    rival, guess, noun = _best_rival(task, baselines), baselines.get("constant"), _noun(breakdown)
     if guess and _against(task, scores, guess) <= 0:
         if _is_beyond_the_test(task, scores, guess):
             return "warn", f"Unproven: guessing does nearly as well on these few {noun}s"
@@ -103,15 +107,15 @@ def _judgement(breakdown: Breakdown, baselines: dict[str, Any]) -> tuple[str, st
 
 def _is_beyond_the_test(task: Task, scores: dict[str, Any], guess: dict[str, float]) -> bool:
     """Whether the model does well, on rows where even a flawless one could not prove itself."""
-    own, guessed = scores[task.main_score], guess[task.main_score]
+    score, guessed = scores[task.main_score], guess[task.main_score]
     if not task.has_labels:
         return False
-    return own == 1 or own > guessed >= uncertainty.wilson(1, scores["examples"])[0]
+    return score == 1 or score > guessed >= uncertainty.wilson(1, scores["examples"])[0]
 
 
 def _headline(breakdown: Breakdown, unseen: str) -> str:
     task, scores = breakdown.assessment.predictor.task, breakdown.assessment.metrics
-    inputs = f"{noun_of(breakdown)}s{unseen}"
+    inputs = f"{_noun(breakdown)}s{unseen}"
     if task.is_exclusive:
         return f"The model is right on {percent(scores['accuracy'])} of {inputs}."
     if not task.has_labels:
@@ -136,9 +140,9 @@ def _near_misses(breakdown: Breakdown) -> str:
 
 
 def _comparison(task: Task, scores: dict[str, Any], baselines: dict[str, Any]) -> list[str]:
-    def result(own: dict[str, float]) -> str:
+    def result(other: dict[str, float]) -> str:
         verb = "is right on" if task.is_exclusive else "scores" if task.has_labels else "is off by"
-        return f"{verb} {figure(task, own[task.main_score])}"
+        return f"{verb} {figure(task, other[task.main_score])}"
 
     said = []
     if task.has_thresholds:
@@ -150,22 +154,15 @@ def _comparison(task: Task, scores: dict[str, Any], baselines: dict[str, Any]) -
         guess = "every label" if task.has_thresholds else "the commonest label"
         guess = guess if task.has_labels else "the average"
         said.append(f"Always guessing {guess} {result(constant)}.")
-    if rival := best_rival(task, baselines):
-        ending = {
-            1: "which is clearly worse",
-            0: "which is about the same",
-            -1: "which is clearly better",
-        }
-        said.append(
-            f"{RIVALS[rival].capitalize()} {result(baselines[rival])}, "
-            f"{ending[_against(task, scores, baselines[rival])]}."
-        )
+    if rival := _best_rival(task, baselines):
+        standing = _STANDINGS[_against(task, scores, baselines[rival])]
+        said.append(f"{_RIVALS[rival]} {result(baselines[rival])}, which is {standing}.")
     return said
 
 
 def _weaknesses(breakdown: Breakdown) -> list[str]:
     predictor, scores = breakdown.assessment.predictor, breakdown.assessment.metrics
-    said, noun = [], noun_of(breakdown)
+    said, noun = [], _noun(breakdown)
     if predictor.task.has_labels:
         judged = [one for one in breakdown.by_label if one["support"] >= _FEW_OF_A_LABEL]
         weakest = sorted(judged, key=lambda one: one["recall"])[: min(3, len(judged) // 3 + 1)]
@@ -189,7 +186,7 @@ def _weaknesses(breakdown: Breakdown) -> list[str]:
 
 def _next_steps(breakdown: Breakdown, tone: str) -> list[str]:
     predictor, scores = breakdown.assessment.predictor, breakdown.assessment.metrics
-    said, noun = [], noun_of(breakdown)
+    said, noun = [], _noun(breakdown)
     if tone == "bad" or scores["examples"] < _FEW_EXAMPLES:
         said.append(f"Label more {noun}s, to train on and to test with.")
     if predictor.has_concepts:
@@ -221,7 +218,7 @@ def _untested(breakdown: Breakdown) -> list[str]:
     """The labels of which the figures say nothing, or next to nothing."""
     if not breakdown.assessment.predictor.task.has_labels:
         return []
-    noun, said = noun_of(breakdown), []
+    noun, said = _noun(breakdown), []
     if absent := [one["label"] for one in breakdown.by_label if not one["support"]]:
         said.append(f"Not tested, since none of these {noun}s has the label: {_listed(absent)}.")
     if few := [one["label"] for one in breakdown.by_label if 0 < one["support"] < _FEW_OF_A_LABEL]:

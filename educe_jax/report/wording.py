@@ -7,8 +7,17 @@ from typing import Any
 
 from educe_jax.config import kinds
 from educe_jax.config.settings import Settings
-from educe_jax.report.highlights import present
 from educe_jax.runtime.explanations import Record
+from educe_jax.runtime.predictor import Predictor
+
+# By a record's `review_cause`.
+DOUBTS = {
+    "unsure": "The model is not sure enough for the accuracy asked of it.",
+    "unnamed": "None of the model's reasons belongs to a named topic.",
+    "torn": "The model has strong reasons for two different answers.",
+    "unfamiliar": "The input is unlike any that the model learnt from.",
+    "no_evidence": "The input holds no evidence, so the model gives its default.",
+}
 
 # By its path in a split's metrics: a figure's name, and what it means.
 _FIGURES = {
@@ -57,7 +66,6 @@ _FIGURES = {
     },
 }
 _COUNTS = ("mse", "effective_concepts", "live_concepts", "concepts_per_text")
-_MOST_LABELS = 5
 
 
 def percent(share: float | None) -> str:
@@ -112,58 +120,30 @@ def prediction(value: str | list[str] | dict[str, float]) -> str:
     return value if isinstance(value, str) else "; ".join(value) or "(no label)"
 
 
-def outcome(record: Record) -> str:
-    """The prediction, with the probability of each predicted label."""
-    if "probabilities" not in record:
-        return prediction(record["prediction"])
-    shares = record["probabilities"]
-    return prediction([f"{label} ({percent(shares[label])})" for label in predicted_labels(record)])
+def cause_of_doubt(record: Record) -> str | None:
+    """A key of `DOUBTS`. Two of them hold even where no accuracy was asked for."""
+    flags = filter(record.get, ("no_evidence", "unfamiliar"))
+    return record.get("review_cause") or next(flags, None)
 
 
-def labels_at_stake(record: Record) -> list[str]:
-    """The few labels worth showing contributions to: the predicted, or else the likeliest."""
-    labels = predicted_labels(record)
-    return labels[:_MOST_LABELS] or [max(record["logits"], key=record["logits"].get)]
+def doubt(record: Record) -> str:
+    """Why a person should look at this answer. Empty if there is no cause."""
+    return DOUBTS.get(cause_of_doubt(record) or "", "")
 
 
-def evidence(concept: Record, record: Record) -> str:
-    """Where a present concept was found."""
-    if concept["id"] in record.get("forced", ()):
-        return "(forced on)"
-    if "box" in concept:
-        return f"box {concept['box']}"
-    return " | ".join(place["excerpt"] for place in concept.get("excerpts", [concept]))
+def approval(predictor: Predictor) -> str:
+    """Empty for a model that has no topics."""
+    topics = predictor.file.topics
+    approved = sum(bool(topic.approved) for topic in topics)
+    verb = "is" if approved == 1 else "are"
+    return f"{approved} of {len(topics)} topics {verb} approved." if topics else ""
 
 
-def switches(record: Record) -> list[str]:
-    """The flips, each as a concept's id and the state that it would need."""
-    on = {concept["id"] for concept in present(record)}
-    return [f"{concept} {'off' if concept in on else 'on'}" for concept in record["flips"] or ()]
+def noun(predictor: Predictor) -> str:
+    return "photo" if predictor.settings.reads_photos else "text"
 
 
-def notes(record: Record) -> list[str]:
-    """What a reader must know of a prediction, besides its grounds."""
-    said = []
-    if record.get("no_evidence"):
-        said.append("No evidence: nothing in this input counted, so this is the model's default.")
-    if record.get("unfamiliar"):
-        said.append("Unfamiliar: this input is unlike any that the model was trained on.")
-    if record.get("needs_review"):
-        said.append("Needs review: the model is not sure enough for the accuracy asked of it.")
-    if record.get("truncated"):
-        said.append("Truncated: the model did not read past its length limit.")
-    if forced := record.get("forced"):
-        states = (f"{c} {'on' if record['concepts'][c]['present'] else 'off'}" for c in forced)
-        said.append(f"What if: forced concept {', '.join(states)}.")
-    if record.get("flips"):
-        names = (record["concepts"][concept]["name"] for concept in record["flips"])
-        steps = (f"#{step} (“{name}”)" for step, name in zip(switches(record), names, strict=True))
-        said.append(f"To change the prediction, switch concept {', '.join(steps)}.")
-    elif "flips" in record:
-        said.append("No switching of concepts would change the prediction.")
-    return said
-
-
-def predicted_labels(record: Record) -> list[str]:
-    value = record["prediction"]
-    return [value] if isinstance(value, str) else list(value)
+def shortened(text: str, most: int = 90) -> str:
+    """On one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"

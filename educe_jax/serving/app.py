@@ -17,13 +17,14 @@ from educe_jax.report import scripted
 from educe_jax.runtime import compact, explanations
 from educe_jax.runtime.predictor import Predictor
 from educe_jax.serving import access, http
-from educe_jax.serving.batching import Batcher, Closed, QueueFull, TextFailed
+from educe_jax.serving.batching import Batcher
 from educe_jax.serving.metrics import Metrics, observed
 
 _EXAMPLE = 'Send JSON such as {"texts": ["a text"]}.'
 _OTHER_HOSTS = " If it should, as behind a proxy, start it with --allowed_hosts."
 _NO_TOKEN = "This server needs its token, in the header Authorization: Bearer TOKEN."
 _OPEN_ROUTES = ("/", "/health")  # Without the token, they tell nothing of the model.
+_REFUSALS = (400, 401, 403, 413, 422, 429, 500, 503)
 _QUEUED_BODIES = 8  # The queue holds as many characters as so many of the largest requests.
 
 
@@ -114,9 +115,7 @@ def create(
     @app.post(
         "/predict",
         response_model=Answer,
-        responses={
-            status: {"model": Refusal} for status in (400, 401, 403, 413, 422, 429, 500, 503)
-        },
+        responses={status: {"model": Refusal} for status in _REFUSALS},
         openapi_extra={"requestBody": {"required": True, "content": body}},
     )
     async def predict(request: fastapi.Request) -> fastapi.Response:
@@ -128,12 +127,8 @@ def create(
         records = await _answered(request, batcher, question.texts)
         metrics.count_records(records)
         shown = list(map(compact.compact, records)) if question.compact else records
-        return fastapi.Response(
-            f'{{"records":[{",".join(map(explanations.to_json, shown))}]}}',
-            200,
-            None,
-            "application/json",
-        )
+        written = ",".join(map(explanations.to_json, shown))
+        return fastapi.Response(f'{{"records":[{written}]}}', media_type="application/json")
 
     return app
 
@@ -149,15 +144,6 @@ async def _answered(
         if not work.done():
             raise fastapi.HTTPException(499, "The client went away.")
         return work.result()
-    except QueueFull:
-        detail = "The queue is full (--max_queue). Try again."
-        raise fastapi.HTTPException(429, detail, {"Retry-After": "1"}) from None
-    except Closed:
-        detail = "The server is shutting down. Try again."
-        raise fastapi.HTTPException(503, detail, {"Retry-After": "1"}) from None
-    except TextFailed as error:
-        detail = f"The model failed on texts[{error}]. The server's log has the cause."
-        raise fastapi.HTTPException(500, detail) from None
     finally:
         work.cancel()
         gone.cancel()

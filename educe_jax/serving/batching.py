@@ -7,6 +7,8 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from fastapi import HTTPException
+
 from educe_jax.runtime.explanations import Record
 
 logger = logging.getLogger(__name__)
@@ -15,18 +17,11 @@ Explain = Callable[[list[str]], list[Record]]
 
 _SMALLEST_SIZE, _SIZE_STEP, _LARGEST_SLICE = 2_000, 4, 20_000  # Sizes are in characters.
 _LEAST_COST = 20  # Even an empty text has a record.
+_CLOSED = "The server is shutting down."
 
 
-class QueueFull(Exception):
-    """More texts would wait than the limit allows."""
-
-
-class Closed(Exception):
-    """The server is stopping."""
-
-
-class TextFailed(Exception):
-    """The model raised an error on a text. The argument is its place in the request."""
+def _later(status: int, cause: str) -> HTTPException:
+    return HTTPException(status, f"{cause} Try again.", {"Retry-After": "1"})
 
 
 @dataclasses.dataclass(eq=False)
@@ -41,7 +36,10 @@ class _Request:
         if self.answer.done():
             return
         if record is None:
-            self.answer.set_exception(TextFailed(len(self.records)))
+            detail = (
+                f"The model failed on texts[{len(self.records)}]. The server's log has the cause."
+            )
+            self.answer.set_exception(HTTPException(500, detail))
             return
         self.records.append(record)
         if len(self.records) == len(self.texts):
@@ -54,36 +52,39 @@ class Batcher:
     def __init__(self, explain: Explain, max_texts: int, max_characters: int) -> None:
         self._explain = explain
         self._lanes: dict[tuple[int, int], _Lane] = {}
-        self._limits = max_texts, max_characters
+        self._max_texts, self._max_characters = max_texts, max_characters
         self._open: set[_Request] = set()
-        self._texts = self._characters = 0
+        self._texts = self._characters = 0  # Of the open requests.
         self._is_closed = False
 
     async def explain(self, texts: Sequence[str]) -> list[Record]:
         if self._is_closed:
-            raise Closed
+            raise _later(503, _CLOSED)
         if not texts:
             return []
         cost = sum(map(_cost, texts))
-        size = self._texts + len(texts), self._characters + cost
-        if self._open and any(n > most for n, most in zip(size, self._limits, strict=True)):
-            raise QueueFull
+        is_full = self._texts + len(texts) > self._max_texts
+        is_full |= self._characters + cost > self._max_characters
+        if self._open and is_full:
+            raise _later(429, "The queue is full (--max_queue).")
         request = _Request(texts, asyncio.get_running_loop().create_future())
-        self._texts, self._characters = size
         self._open.add(request)
+        self._texts += len(texts)
+        self._characters += cost
         self._lane(cost, max(map(len, texts))).add(request)
         try:
             return await request.answer
         finally:
             self._open.remove(request)
-            self._texts, self._characters = self._texts - len(texts), self._characters - cost
+            self._texts -= len(texts)
+            self._characters -= cost
 
     def close(self) -> None:
         """Fails every open request, and every later one."""
         self._is_closed = True
         for request in self._open:
             if not request.answer.done():
-                request.answer.set_exception(Closed())
+                request.answer.set_exception(_later(503, _CLOSED))
 
     def _lane(self, cost: int, longest: int) -> "_Lane":
         """A text cannot be divided, so only requests alike in both sizes share a thread."""
@@ -119,8 +120,10 @@ class _Lane:
         while self._waiting and room > 0:
             if (request := self._waiting.popleft()).answer.done():
                 continue
-            taken.append((request, text := request.texts[request.taken]))
-            request.taken, room = request.taken + 1, room - _cost(text)
+            text = request.texts[request.taken]
+            taken.append((request, text))
+            request.taken += 1
+            room -= _cost(text)
             if request.taken < len(request.texts):
                 self._waiting.append(request)
         return taken

@@ -17,13 +17,13 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.photos.reader import PhotoReader
 from educe_jax.features.words.reader import WordReader
 from educe_jax.features.words.vectors import ListedVectors
+from educe_jax.networks.predictor import NetworkPredictor
 from educe_jax.runtime.decisions import Concepts, Decision
-from educe_jax.runtime.predictor import Predictor
 from educe_jax.runtime.text.tokens import Tokenizer
 from tests import photo_fixtures
 
 
-class CuePredictor(Predictor):
+class CuePredictor(NetworkPredictor):
     """Concept c is present if a word's vector is 1 at c. Its excerpt is that word and the next."""
 
     def decide(self, encoded):

@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
+from scipy.special import softmax
 
 from educe_jax.report import page
 
@@ -28,6 +30,20 @@ CLIPPED = """() => [...document.querySelectorAll('body :not(svg *, select, optio
   .filter((one) => one.getBoundingClientRect().right > innerWidth
     || (getComputedStyle(one).overflowX !== 'visible' && one.scrollWidth > one.clientWidth + 1))
   .map((one) => one.outerHTML.slice(0, 80))"""
+
+# The words that a line's end has cut in two. A name may break after an underscore.
+SCRAPS = """() => {
+  const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), scraps = [];
+  while (walker.nextNode()) {
+    for (const { index, 0: word } of walker.currentNode.data.matchAll(/[a-z]{2,20}/gi)) {
+      const range = new Range();
+      range.setStart(walker.currentNode, index);
+      range.setEnd(walker.currentNode, index + word.length);
+      if (range.getClientRects().length > 1) scraps.push(word);
+    }
+  }
+  return scraps;
+}"""
 
 
 @pytest.fixture
@@ -82,7 +98,7 @@ def test_filters_work_live_in_the_address_and_keep_markup_as_text(build, show):
 
 def test_switching_concepts_by_keyboard_changes_the_answer_and_its_tag(build, show):
     tab = show(page.render(*build.news()), "#q=today")  # "the bank goal today" is about sport.
-    original = "The model says money (71%)", "✗ Wrong"  # e^3 / (e^2 + e^3 + 1)
+    original = "The model says money (71% sure)", "✗ Wrong"  # e^3 / (e^2 + e^3 + 1)
 
     def says():
         return tab.inner_text(".answer"), tab.inner_text(".outcome")
@@ -96,11 +112,11 @@ def test_switching_concepts_by_keyboard_changes_the_answer_and_its_tag(build, sh
     tab.focus(".reasons input >> nth=0")
     press("Space")
     sport = math.exp(2) / (math.exp(2) + math.exp(-1) + 1)
-    assert says() == (f"It would say sport ({sport:.0%})", "✓ Would be right")
-    press("Tab", "Space", "Tab", "Tab", "Enter")
+    assert says() == (f"It would say sport ({sport:.0%} sure)", "✓ Would be right")
+    press("Tab", "Tab", "Space", "Tab", "Tab", "Tab", "Enter")
     assert "First choose a concept" in tab.inner_text(".item [role=status]")
     press("Shift+Tab", "End", "Tab", "Enter")
-    assert says() == (f"It would say arts ({math.e / (math.e + 2):.0%})", "✗ Would be wrong")
+    assert says() == (f"It would say arts ({math.e / (math.e + 2):.0%} sure)", "✗ Would be wrong")
     press("Shift+Tab", "End", "Tab", "Enter")
     assert "already" in tab.inner_text(".item [role=status]")
     press("Tab", "Enter")  # Undo.
@@ -109,11 +125,11 @@ def test_switching_concepts_by_keyboard_changes_the_answer_and_its_tag(build, sh
 
 def test_a_changed_value_keeps_its_tag_marked_as_the_original(build, show):
     tab = show(page.render(*build.news("regression")), "#q=today")
-    assert tab.locator(".reasons tr").all_inner_texts()[1:] == [
-        "Without any reason\t0\t0\t0",
-        "#1 bank\n\t+0\t+4\t+0",
-        "#0 goal\n\t+2\t−1\t+0",
-        "With these reasons\t2\t3\t0",
+    assert [" ".join(row.split()) for row in tab.locator(".reasons tr").all_inner_texts()[1:]] == [
+        "#1 bank +0 +4 +0",
+        "#0 goal +2 −1 +0",
+        "Without any reason 0 0 0",
+        "With all its reasons 2 3 0",
     ]
     tab.click(".reasons input >> nth=0")
     assert tab.inner_text(".outcome") == "Originally: ✗ Large error"
@@ -127,7 +143,7 @@ def test_the_reasons_add_up_to_the_answer(build, show):
     chances = odds / odds.sum(1, keepdims=True)
     bank, goal = 100 * (chances[:, 1:2] * (weights[:, 1] - chances @ weights.T)).mean(0)
     cells = tab.locator(".reasons td").all_inner_texts()
-    assert cells == ["33%", f"+{bank:.0f} points", f"−{-goal:.0f} points", "71%"]
+    assert cells == [f"+{bank:.0f} points", f"−{-goal:.0f} points", "33%", "71%"]
 
 
 @pytest.mark.parametrize(
@@ -181,11 +197,76 @@ def test_a_report_on_stars_leads_with_topics_whose_bars_open_their_clauses(stars
     food.locator(".mentions a").last.click()
     tab.wait_for_url("**#concept=*")
     assert set(tab.locator(".caption:not(.aside)").all_inner_texts()) == {"Food (against)"}
-    start, *shares, total = (
-        float(cell.replace("−", "-"))
-        for cell in tab.locator(".item").first.locator("td").all_inner_texts()
+
+
+def test_a_rating_has_one_answer_and_its_reasons_move_it_up_or_down(stars, show):
+    assessment, _ = stars
+    tab = show(page.render(*stars), "#said=0")  # The labels sort as 10, 8, 9.
+    card, predictor = tab.locator(".item").first, assessment.predictor
+    text = tab.evaluate(TEXTS.replace(".sort()", ""))[0]
+    logits = assessment.decision.logits[assessment.examples.inputs.index(text)]
+    chances, before = softmax(logits), softmax(predictor.base)
+    label = predictor.labels[0]
+    sure = "over 99%" if chances[0] > 0.995 else f"{chances[0]:.0%}"
+    assert card.locator(".answer").inner_text() == f"The model says {label} ({sure} sure)"
+    moves = [cell.split() for cell in card.locator("td").all_inner_texts()]
+    total = sum({"up": 1, "down": -1}[way] * float(size) for way, size in moves)
+    assert total == pytest.approx((chances - before) @ np.array(predictor.labels, int), abs=0.02)
+
+
+def test_a_search_puts_the_texts_with_the_word_first_and_marks_it(build, show):
+    texts = [
+        *["some pasta again"] * 25,
+        "😀 ﬁne Stéak,\n\nand pasta",
+        "well " * 200 + "steak " + "so " * 200,
+    ]
+    predictor = build.predictor(["pasta"], ["a", "b"], [[1, 0]], names=["Pasta and steak"])
+    tab = show(page.render(*build.assess(predictor, texts, np.uint8([[1, 0]] * 27))))
+    tab.fill("[name=q]", "steak")
+    assert "Holding the words: 2. Having only a concept of that name: 25." in tab.inner_text(
+        "#count"
     )
-    assert start + sum(shares) == pytest.approx(total, abs=0.03) and min(shares) < 0
+    first = tab.locator(".item:has(~ h3) .hit:visible").all_inner_texts()
+    assert sorted(first) == ["Stéak", "steak"] and tab.locator("h3 ~ .item").count() == 18
+    tab.fill("[name=q]", '"steak, and"')
+    assert tab.locator(".hit").all_text_contents() == ["Stéak,\n\nand"]
+
+
+def test_back_from_a_second_bar_returns_to_the_chart(stars, show):
+    tab = show(page.render(*stars), viewport={"width": 1100, "height": 600})
+    bars, chart = tab.locator(".split a"), tab.locator("#topic-chart")
+    bars.first.click()
+    tab.click("nav >> text=Topics and concepts")
+    bars.last.click()
+    expect(chart).not_to_be_in_viewport()
+    tab.go_back()
+    expect(chart).to_be_in_viewport()
+    expect(bars.last).to_be_focused()
+    tab.go_back()
+    expect(tab.locator("#count")).to_be_in_viewport()
+
+
+def test_a_printed_list_says_that_it_is_cut_and_names_its_filters(build, show):
+    predictor = build.predictor(["goal"], ["a", "b"], [[1, 0]], names=["Scoring"])
+    assessed = build.assess(predictor, ["late goal"] * 30 + ["late"], np.uint8([[1, 0]] * 31))
+    tab = show(page.render(*assessed), "#q=late&concept=0")
+    tab.emulate_media(media="print")
+    cut = "The first 20 of 30 are shown."
+    count = f"30 of 31 texts match (Search: late; Concept: Scoring). {cut}"
+    assert tab.locator("#count:visible, #cut:visible").all_inner_texts() == [count, cut]
+
+
+def test_labels_stay_whole_on_a_tablet_and_on_paper(build, show):
+    labels = ["card_payment_wrong_exchange_rate", "Miscellaneous correspondence", "beneficiary"]
+    predictor = build.predictor(["x", "y", "z"], labels, 9 * np.eye(3), names=labels)
+    texts = [f"{cue} " + "and so on " * 30 for cue in "xxyyzzxyz"]
+    targets = np.eye(3, dtype=np.uint8)[[0, 0, 1, 1, 2, 2, 1, 2, 0]]
+    tab = show(page.render(*build.assess(predictor, texts, targets)))
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    for media, width in (("screen", 768), ("screen", 980), ("print", 718)):
+        tab.emulate_media(media=media)
+        tab.set_viewport_size({"width": width, "height": 900})
+        assert tab.evaluate(SCRAPS) == [] and tab.evaluate(CLIPPED) == []
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,15 @@ import html
 import io
 import json
 import re
+import types
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from educe_jax.data import photos
-from educe_jax.report import notebook, page, payload, topics
+from educe_jax.prototypes.editing import edits
+from educe_jax.report import page, payload, terminal, topics
 from educe_jax.runtime import explanations
 from tests.photo_fixtures import SHAPES
 
@@ -57,10 +59,10 @@ def test_concepts_come_by_importance_with_effects_in_points(news, build):
     assert re.findall(r'id="concept-(\d)"', markup) == ["0", "1", "2"]
     card = words(part(markup, "concept-1", "</article>"))
     assert (
-        card.startswith("#1 bank In 37.5% of texts Chance of money +64 points")
+        card.startswith("#1 bank A reason in 37.5% of texts Chance of money +64 points")
         and "bank shut" in card
     )
-    assert "In none of these texts" in words(part(markup, "concept-2", "</article>"))
+    assert "A reason in none of these texts" in words(part(markup, "concept-2", "</article>"))
     assert "explains little" in page.render(*build.news(suffix=" zebra"))
     assert "logit" not in words(markup.split('id="research"')[0].split("</head>")[1])
 
@@ -94,7 +96,14 @@ def test_a_concept_whose_clauses_are_unlike_its_examples_says_so(stars, build):
         *build.assess(odd, assessment.examples.inputs, assessment.examples.targets)
     )
     assert markup.count("A loose fit") == 1
-    assert "A loose fit. 100% of its clauses" in words(part(markup, "concept-0", "</article>"))
+    assert "A loose fit." in words(part(markup, "concept-0", "</article>"))
+
+
+def test_low_cosines_throughout_as_in_long_passages_make_no_loose_fit(stars):
+    assessment = stars[0]
+    fainter = dataclasses.replace(assessment.encoded, table=assessment.encoded.table / 4)
+    parts = {"predictor": assessment.predictor, "decision": assessment.decision}
+    assert topics.misfits(types.SimpleNamespace(encoded=fainter, **parts)) == {}
 
 
 def test_two_classes_have_one_signed_effect(build):
@@ -254,13 +263,20 @@ def test_a_firmly_contradicted_label_is_listed(build):
     ]
 
 
-def test_a_notebook_fragment_nests_overlaps_and_escapes(news):
-    predictor = dataclasses.replace(news[0].predictor, concept_names=("<i>x", "bank", "zebra"))
-    text = "<script> bank goal now\x1b\ud800"
-    fragment = notebook.explanation_html(text, explanations.explain(predictor, [text])[0])
-    assert re.search(r'<mark[^>]*"0"><mark[^>]*"1">goal</mark></mark><b[^>]*>#1</b>', fragment)
-    assert "<script" not in fragment and "<i>" not in fragment
-    assert r"\x1b\ud800" in fragment
-    assert "total +3.00" in words(fragment)
-    styles = fragment.split("<style>")[1].split("</style>")[0]
-    assert all(rule.startswith(".educe ") for rule in styles.splitlines() if rule)
+def test_the_chart_says_what_it_counts(stars):
+    chart = words(part(page.render(*stars), "topic-chart", "</div>"))
+    assert "share of the 200 texts in which an excerpt on the topic counted as a reason" in chart
+    assert "More may hold the topic's word" in chart and "mention" not in chart
+
+
+@pytest.mark.parametrize(("approved", "said"), [(0, "0 of 3 topics are"), (1, "1 of 3 topics is")])
+def test_every_report_says_how_many_topics_are_approved(stars, build, capsys, approved, said):
+    predictor, examples = stars[0].predictor, stars[0].examples
+    file = edits.approve(predictor.file, "Food", bool(approved))
+    edited = dataclasses.replace(predictor, file=file)
+    assessment, metrics = build.assess(edited, examples.inputs[:9], examples.targets[:9])
+    terminal.print_summary(assessment, metrics, "run", True)
+    terminal.print_evaluation(assessment, assessment.metrics)
+    assert capsys.readouterr().out.count(f"{said} approved.") == 2
+    assert f"{said} approved." in part(page.render(assessment, metrics), "verdict", "</section>")
+    assert "approved" not in page.render(*build.news())

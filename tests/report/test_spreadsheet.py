@@ -1,7 +1,9 @@
 import csv
+import functools
 import io
 import math
 
+import openpyxl
 import pytest
 
 from educe_jax.report import sheets, spreadsheet
@@ -9,25 +11,70 @@ from educe_jax.runtime.explanations import explain
 
 
 def rows(predictor, texts):
-    return list(map(spreadsheet.row, texts, explain(predictor, texts)))
+    return list(
+        map(functools.partial(spreadsheet.row, predictor), texts, explain(predictor, texts))
+    )
 
 
-def test_a_row(build):
-    total = math.exp(4) + 2
-    assert rows(build.news()[0].predictor, ["the bank shut down"])[0] == {
-        "text": "the bank shut down",
-        "prediction": "money",
-        "probability: sport": pytest.approx(1 / total),
-        "probability: money": pytest.approx(math.exp(4) / total),
-        "probability: arts": pytest.approx(1 / total),
-        "concept 0: goal": "",
-        "concept 1: bank": "bank shut",
-        "concept 2: zebra": "",
-        "flips": "1 off",
-        "no_evidence": "false",
-        "truncated": "false",
-        "unfamiliar": "false",
-    }
+def test_a_row_leads_with_the_answer_its_confidence_the_flag_and_the_reasons(build):
+    total = math.exp(3) + math.exp(2) + 1
+    (row,) = rows(build.news()[0].predictor, ["a goal for the bank today"])
+    assert list(row.items()) == [
+        ("text", "a goal for the bank today"),
+        ("prediction", "money"),
+        ("confidence", pytest.approx(math.exp(3) / total)),
+        ("needs_review", "false"),
+        ("review_cause", ""),
+        ("reason_1", "bank: “bank today”"),
+        ("reason_2", "Despite goal: “goal for”"),
+        ("reason_3", ""),
+        ("probability: sport", pytest.approx(math.exp(2) / total)),
+        ("probability: money", pytest.approx(math.exp(3) / total)),
+        ("probability: arts", pytest.approx(1 / total)),
+        ("concept 0: goal", "goal for"),
+        ("concept 1: bank", "bank today"),
+        ("concept 2: zebra", ""),
+        ("flips", "1 off"),
+        ("no_evidence", "false"),
+        ("truncated", "false"),
+        ("unfamiliar", "false"),
+    ]
+
+
+def test_a_compact_row_has_no_column_by_label_or_concept(build):
+    predictor, text = build.news()[0].predictor, "a goal for the bank today"
+    row = spreadsheet.row(predictor, text, explain(predictor, [text])[0], is_compact=True)
+    assert list(row.items())[:8] == list(rows(predictor, [text])[0].items())[:8]
+    assert row["concepts"] == "bank | goal" and not any(":" in name for name in row)
+
+
+def test_with_several_labels_the_confidence_is_that_of_the_whole_answer(build):
+    (row,) = rows(build.news("multilabel")[0].predictor, ["goal"])
+    right = [1 / (1 + math.exp(-margin)) for margin in (2, 1, 0)]
+    assert row["confidence"] == pytest.approx(math.prod(right))
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "flag", "cause"),
+    [
+        ("goal", {"needs_review": True, "review_cause": "torn"}, "true", "two different answers"),
+        ("goal", {"needs_review": True, "review_cause": "unsure"}, "true", "not sure enough"),
+        ("goal", {"unfamiliar": True}, "true", "unlike any"),
+        ("nothing", {}, "true", "no evidence"),
+    ],
+)
+def test_the_flag_comes_with_its_cause(build, text, keys, flag, cause):
+    predictor = build.news()[0].predictor
+    row = spreadsheet.row(predictor, text, explain(predictor, [text])[0] | keys)
+    assert row["needs_review"] == flag and cause in row["review_cause"]
+
+
+def test_a_workbook_is_laid_out_for_reading(build, tmp_path):
+    sheets.write_workbook(rows(build.news()[0].predictor, ["goal"]), tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert sheet["C1"].value == "confidence" and sheet["C1"].font.bold
+    assert sheet["C2"].number_format == "0.0%" and sheet.auto_filter.ref.startswith("A1:R")
+    assert sheet.column_dimensions["A"].width > 2 * sheet.column_dimensions["B"].width
 
 
 @pytest.mark.parametrize("model", ["educe", "rationale", "baseline"])
@@ -55,4 +102,7 @@ def test_a_photo_has_boxes(build, tmp_path):
     assessment, _ = build.shapes(tmp_path)
     path = assessment.examples.inputs[0]
     (record,) = explain(assessment.predictor, [path])
-    assert spreadsheet.row(path, record)["concept 0: red"] == f"box {record['concepts'][0]['box']}"
+    assert (
+        spreadsheet.row(assessment.predictor, path, record)["concept 0: red"]
+        == f"box {record['concepts'][0]['box']}"
+    )

@@ -55,7 +55,7 @@ def test_overlaps_are_legible_without_colour(build, printed):
     assert printed() == (
         "the [#1 bank [#0 goal #1] today #0] "
         "Prediction: money (70.5%) "  # e^3 / (e^2 + e^3 + 1)
-        "Concept Evidence Adds to “money” #0 goal goal today -1.00 #1 bank bank goal +4.00 "
+        "Concept Evidence Adds to “money” #1 bank bank goal +4.00 #0 goal goal today -1.00 "
         "base +0.00 total +3.00 To change the prediction, switch concept #1 off (“bank”)."
     )
 
@@ -63,7 +63,7 @@ def test_overlaps_are_legible_without_colour(build, printed):
 def test_notes(build, printed):
     predictor = build.predictor(["goal"], ["a", "b"], [[1, 0]], max_words=2)
     print_explanation("one two goal", explain(predictor, ["one two goal"])[0])
-    assert re.search("No evidence.*Truncated.*No switching", printed())
+    assert re.search("no evidence.*Truncated.*No switching", printed())
     print_explanation("one", explain(predictor, ["one"], {0: True})[0])
     out = printed()
     assert "(forced on) +1.00" in out and "forced concept 0 on" in out and "[#0" not in out

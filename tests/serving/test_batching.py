@@ -11,7 +11,7 @@ import pytest
 import uvicorn
 
 from educe_jax.serving import app, http
-from educe_jax.serving.batching import Batcher, QueueFull, TextFailed
+from educe_jax.serving.batching import Batcher
 
 
 class Panic(BaseException):
@@ -56,7 +56,7 @@ def test_waiting_requests_share_a_call_and_a_panic_fails_only_its_own():
     first, second, failed, refused = asyncio.run(clients())
     assert model.calls[:2] == [["hold"], ["b", "d", "c", "panic"]]
     assert [record["text"] for record in first + second] == ["hold", "b", "c"]
-    assert isinstance(failed, TextFailed) and failed.args == (1,) and isinstance(refused, QueueFull)
+    assert (failed.status_code, refused.status_code) == (500, 429) and "texts[1]" in failed.detail
 
 
 def test_a_short_request_passes_long_ones_which_take_turns():

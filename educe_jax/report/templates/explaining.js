@@ -1,5 +1,8 @@
 "use strict";
 // Draws one input with its answer and reasons. Users' strings only ever become text nodes.
+// An item's `said` has each predicted label with its chance, or each column with its value.
+// Its `found` has the places that counted, the strongest first. Each is a concept (null for a
+// rationale) and then a box, or else ranges: the excerpt, its main sentence, and its marked words.
 const data = JSON.parse(document.getElementById("data").textContent);
 const model = data.model;
 const LONG_TEXT = 900, CONTEXT = 110;
@@ -9,7 +12,8 @@ function make(tag, attributes, ...children) {
   element.append(...children.flat().filter((child) => child || child === 0));
   return element;
 }
-const isolated = (text) => make("bdi", {}, text);
+// A name keeps its own direction of writing, and may break after an underscore.
+const isolated = (text) => make("bdi", {}, String(text).split(/(?<=_)/).flatMap((part, at) => [at > 0 && make("wbr"), part]));
 const quoted = (text) => make("q", {}, isolated(text));
 const colour = (concept) => `c${model.concepts[concept]?.colour ?? 0}`;
 const badge = (concept) => make("b", { className: `id ${colour(concept)}` }, `#${concept}`);
@@ -19,10 +23,12 @@ const percent = (share) => (share > 0.995 ? "over 99%" : share < 0.005 ? "under 
 const number = (value) => value.toLocaleString("en", Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 const points = (share) => `${Math.round(100 * share)} points`;
 const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
+const shortened = (characters, most) => (characters.length > most ? `${characters.slice(0, most - 1).join("").replace(/\s+\S{0,15}$/u, "")}…` : characters.join(""));
+const pairs = (edges) => edges.flatMap((edge, at) => (at % 2 ? [] : [[edge, edges[at + 1]]]));
 const joined = (parts) => parts.flatMap((part, at) => (at ? ["; ", part] : [part]));
 const named = (concept) => [...(model.concepts[concept].topic ? [swatch(concept)] : [badge(concept), " "]), isolated(model.concepts[concept].title)];
 
-// What follows an excerpt in the text: a clause's topic and leaning, or else a concept's id.
+// What follows an excerpt in the text: its topic and leaning, or else a concept's id.
 function caption(concept) {
   const { topic, title } = model.concepts[concept];
   const element = topic ? make("bdi", { className: `caption ${colour(concept)}` }, title) : badge(concept);
@@ -33,27 +39,27 @@ function caption(concept) {
 function spoken(said) {
   if (!said.length) return ["no label"];
   return joined(said.map(([label, value]) => make("span", {}, (model.hasLabels ? quoted : isolated)(model.labels[label]),
-    model.hasLabels ? make("span", { className: "soft" }, ` (${percent(value)})`) : `: ${number(value)}`)));
+    model.hasLabels ? make("span", { className: "soft" }, ` (${percent(value)} ${model.link === "softmax" ? "sure" : "likely"})`) : `: ${number(value)}`)));
 }
 
-// Offsets count code points, as Python does. A long stretch with nothing marked can be unfolded.
-function highlighted(item) {
+// Offsets count code points, as Python does. `hits` are the ranges that a search has found.
+// A long stretch with nothing marked can be unfolded.
+function highlighted(item, hits) {
   const characters = Array.from(item.text), paragraph = make("p", { className: "text", dir: "auto" });
-  const within = (edge) => Math.min(edge, characters.length);
-  const edges = [...new Set([0, characters.length, ...item.found.flatMap((f) => f.slice(1).map(within))])].sort((a, b) => a - b);
+  const ranges = [[0, characters.length], ...item.found.map(([, start, end]) => [start, end]), ...hits];
+  const edges = [...new Set(ranges.flat().map((edge) => Math.min(edge, characters.length)))].sort((a, b) => a - b);
+  const piece = (from, to) => characters.slice(from, to).join("");
   edges.slice(1).forEach((right, at) => {
-    const left = edges[at], covers = (start, end) => start <= left && right <= end;
-    const over = item.found.filter(([, start, end]) => covers(start, end));
-    const piece = (from, to) => characters.slice(from, to).join("");
-    if (!over.length && characters.length > LONG_TEXT && right - left > 3 * CONTEXT) {
+    const left = edges[at], covers = ([start, end]) => start <= left && right <= end;
+    const over = item.found.filter(([, ...range]) => covers(range)), isHit = hits.some(covers);
+    if (!over.length && !isHit && characters.length > LONG_TEXT && right - left > 3 * CONTEXT) {
       const unfold = make("button", { type: "button", className: "unfold", ariaLabel: "Show the text left out" }, "…");
       const rest = make("span", { tabIndex: -1 }, piece(left + CONTEXT, right - CONTEXT));
       unfold.onclick = () => { unfold.replaceWith(rest); rest.focus(); };
       paragraph.append(piece(left, left + CONTEXT), unfold, piece(right - CONTEXT, right));
       return;
     }
-    const isMarked = over.some((f) => f.some((edge, i) => i >= 3 && i % 2 && covers(edge, f[i + 1])));
-    let node = isMarked ? make("strong", {}, piece(left, right)) : piece(left, right);
+    let node = isHit ? make("b", { className: "hit" }, piece(left, right)) : piece(left, right);
     for (const [concept] of over) {
       node = make("mark", { className: colour(concept) }, node);
       if (concept !== null) node.dataset.id = concept;
@@ -76,13 +82,19 @@ function pictured(item) {
   return make("div", {}, picture, make("p", { className: "soft" }, isolated(item.text)));
 }
 
+function demanded() {
+  if (model.leastConfidence === null) return " No answer is, since that accuracy is out of its reach.";
+  const whole = model.link === "softmax" ? "" : " of all its labels together";
+  return ` It needs to be ${(100 * model.leastConfidence).toFixed(1)}% sure${whole}.`;
+}
+
 // An answer that should not be relied on comes second, after the cause.
 function lead(item) {
-  const doubt = (title, cause) => [make("b", { className: "tag large warn" }, title), ` ${cause} `, ...spoken(item.said), "."];
-  if (item.no_evidence) return doubt("No evidence", `Nothing in this ${model.noun} counts as a reason. The model's default is`);
-  if (item.unfamiliar) return doubt("Needs review", `This ${model.noun} is unlike any that the model learnt from. Its guess is`);
-  if (item.needs_review) return doubt("Needs review", "The model is not sure enough. Its guess is");
-  return ["The model says ", make("b", {}, spoken(item.said))];
+  const cause = item.review_cause ?? ["no_evidence", "unfamiliar"].find((flag) => item[flag]);
+  if (!cause) return ["The model says ", make("b", {}, spoken(item.said))];
+  const title = cause === "no_evidence" && !item.needs_review ? "No evidence" : "Needs review";
+  const why = model.doubts[cause] + (cause === "unsure" ? demanded() : "");
+  return [make("b", { className: "tag large warn" }, title), ` ${why} Its guess is `, make("b", {}, spoken(item.said)), "."];
 }
 
 // `said` is the answer after switching concepts, if any were switched.
@@ -92,7 +104,7 @@ function judged(item, said) {
   return said.map(([label]) => label).join() === item.truth.join() ? tag("good", "✓ Would be right") : tag("bad", "✗ Would be wrong");
 }
 
-function explained(item) {
+function explained(item, hits = []) {
   const answer = make("span", { className: "answer", ariaLive: "polite" }), outcome = make("span", { className: "outcome" });
   const given = item.truth?.map((one) => (model.hasLabels ? quoted(model.labels[one]) : number(one)));
   const card = make("article", { className: "card item", tabIndex: -1 },
@@ -100,7 +112,7 @@ function explained(item) {
       given && [make("span", { className: "soft" }, "Labelled ", given.length ? joined(given) : "with nothing"), outcome],
       item.suspect && tag("warn", "? The label may be wrong"),
       item.truncated && tag("warn", "! Not read to the end"))),
-    item.photo ? pictured(item) : highlighted(item));
+    item.photo ? pictured(item) : highlighted(item, hits));
 
   function show(said) {
     answer.replaceChildren(...(said ? ["It would say ", make("b", {}, spoken(said))] : lead(item)));

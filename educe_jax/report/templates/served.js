@@ -8,12 +8,13 @@ function itemOf(text, record) {
   const labels = record.probabilities ? [record.prediction].flat() : model.labels;
   const present = (record.concepts ?? []).filter((concept) => concept.present);
   const places = record.spans ?? present.flatMap(({ id, ...concept }) => (concept.excerpts ?? [concept]).map((place) => ({ ...place, id })));
+  const edges = (place) => [place, place.sentence ?? place, ...(place.marked ?? [])].flatMap((part) => [part.start, part.end]);
   return {
     ...record,
     text,
     amounts: Object.fromEntries(present.map(({ id, amount }) => [id, amount])),
     said: labels.map((name) => [model.labels.indexOf(name), values[name]]),
-    found: places.map((place) => [place.id ?? null, ...[place, ...(place.marked ?? [])].flatMap((part) => [part.start, part.end])]),
+    found: [...places].sort((a, b) => (b.strength ?? 0) - (a.strength ?? 0)).map((place) => [place.id ?? null, ...edges(place)]),
   };
 }
 
@@ -21,8 +22,8 @@ function itemOf(text, record) {
 function key(item) {
   const used = new Map(item.found.filter(([c]) => model.concepts[c]?.topic).map(([c]) => [model.concepts[c].towards, c]));
   const entries = [...used].map(([towards, c]) => make("span", {}, swatch(c), "speaks for ", quoted(towards)));
-  return used.size ? make("p", { className: "key soft" }, entries, make("span", {}, make("strong", {}, "Bold"), " words weigh most."),
-    make("span", {}, "Unmarked clauses did not count.")) : "";
+  return used.size ? make("p", { className: "key soft" }, entries,
+    make("span", {}, "The strongest reasons are shaded, and unmarked words did not count.")) : "";
 }
 
 async function request(route, options) {
@@ -35,8 +36,7 @@ async function request(route, options) {
 }
 
 function example(text) {
-  const characters = Array.from(text), label = characters.length > 90 ? `${characters.slice(0, 89).join("")}…` : text;
-  return make("button", { type: "button", onclick: () => { field.value = text; ask(); } }, isolated(label));
+  return make("button", { type: "button", onclick: () => { field.value = text; ask(); } }, isolated(shortened(Array.from(text), 90)));
 }
 
 // The page comes without the model, which may need the token.
