@@ -19,7 +19,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from educe_jax.config.options import Options, option
-from educe_jax.data import own
+from educe_jax.data import user_files
 from educe_jax.data.examples import Examples
 from educe_jax.data.tables import reading
 from educe_jax.data.tables.labels import label_key, some
@@ -54,7 +54,7 @@ class _Split(NamedTuple):
     queries: list[_Query]
 
 
-def main(options: OutputOptions, files: own.FileOptions) -> None:
+def main(options: OutputOptions, files: user_files.FileOptions) -> None:
     if not options.output:
         raise UserError("Give --output.")
     splits = _from_pairs(options, files) if options.candidate_column else _from_classes(files)
@@ -81,8 +81,8 @@ def bm25(queries: Sequence[str], texts: Sequence[str]) -> np.ndarray:
     return (vectorizer.transform(queries) @ counts.T).toarray()
 
 
-def _from_classes(files: own.FileOptions) -> dict[str, _Split]:
-    corpus = own.load_corpus(files)
+def _from_classes(files: user_files.FileOptions) -> dict[str, _Split]:
+    corpus = user_files.load_corpus(files)
     if corpus.test is None or corpus.task != "classes":
         raise UserError("Give a --train_file and --test_file with one class a row.")
     return {
@@ -109,7 +109,7 @@ def _searched(examples: Examples) -> Iterator[_Query]:
         yield _Query(row, found[labels[found] == labels[row]], found)
 
 
-def _from_pairs(options: OutputOptions, files: own.FileOptions) -> dict[str, _Split]:
+def _from_pairs(options: OutputOptions, files: user_files.FileOptions) -> dict[str, _Split]:
     if not (files.train_file and files.validation_file and files.test_file and options.similar):
         raise UserError("Pairs need --similar, --train_file, --validation_file and --test_file.")
     texts, queries = _judged(files.train_file, options, files)
@@ -125,7 +125,7 @@ def _from_pairs(options: OutputOptions, files: own.FileOptions) -> dict[str, _Sp
     }
 
 
-def _judged(path: str, options: OutputOptions, files: own.FileOptions) -> _Split:
+def _judged(path: str, options: OutputOptions, files: user_files.FileOptions) -> _Split:
     """Each distinct question of a file, with the candidates that were judged for it."""
     second, verdict = str(options.candidate_column), files.label_column or "label"
     table = reading.Table(paths.readable(path), files, [second, verdict])
@@ -165,4 +165,4 @@ def _lines(name: str, split: _Split) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    program.run(main, OutputOptions, own.FileOptions)
+    program.run(main, OutputOptions, user_files.FileOptions)

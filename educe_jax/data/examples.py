@@ -74,6 +74,7 @@ class Corpus:
     Attributes:
         task: `classes`, `multilabel`, `regression`, or `ratings` (regression within 0 to 1).
         labels: The name of each column of the targets.
+        as_first_released: Whether it is for a run that version 0.1 began, which read words plainly.
         validation_was_held_out: Whether the validation rows were split off the user's own
             training rows, so that a final model may learn from them too.
         text_column: The columns of the training table that were read, as --text_column.
@@ -85,6 +86,7 @@ class Corpus:
     validation: Examples
     test: Examples | None = None
     validation_was_held_out: bool = False
+    as_first_released: bool = dataclasses.field(default=False, kw_only=True)
     text_column: str | None = None
 
     def held_out(self) -> dict[str, Examples]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from educe_jax.data import splits
+from educe_jax.data import user_files
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.data.tables.labelled import require_no_splits
 from educe_jax.errors import UserError
@@ -97,7 +97,7 @@ def load_corpus(
     train_folder: str | Path,
     validation_folder: str | Path | None = None,
     test_folder: str | Path | None = None,
-    tests_rare: bool = True,
+    options: user_files.FileOptions | None = None,
 ) -> Corpus:
     """Without a validation folder, 15% of the training photos are held out, 4,000 at most."""
     labels = _class_names(expanded(train_folder))
@@ -108,7 +108,7 @@ def load_corpus(
         )
     train = load_examples(train_folder, labels)
     if validation_folder is None:
-        train, validation = _hold_out(train, tests_rare)
+        train, validation = _hold_out(train, options or user_files.FileOptions())
     else:
         validation = load_examples(validation_folder, labels)
     test = None if test_folder is None else load_examples(test_folder, labels)
@@ -224,10 +224,9 @@ def _class_names(folder: Path) -> tuple[str, ...]:
     raise UserError(f"{folder} needs one subfolder of photos per class, such as cat/ and dog/.")
 
 
-def _hold_out(examples: Examples, tests_rare: bool) -> tuple[Examples, Examples]:
+def _hold_out(examples: Examples, options: user_files.FileOptions) -> tuple[Examples, Examples]:
     """Splits by contents, so that copies of a photo stay on one side."""
     digests = [photo_digest(path) for path in examples.inputs]
-    size = splits.validation_size(len(examples))
-    _, validation = splits.hold_out(Examples(digests, examples.targets), size, 0, tests_rare)
+    _, validation = user_files.hold_out(Examples(digests, examples.targets), options)
     held = np.isin(digests, validation.inputs)
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))

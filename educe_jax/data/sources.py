@@ -3,9 +3,10 @@
 import dataclasses
 import importlib.resources
 from collections.abc import Sequence
+from typing import Any
 
 from educe_jax.config.options import option
-from educe_jax.data import own, photos, published, splits
+from educe_jax.data import photos, published, splits, user_files
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.errors import UserError
 from educe_jax.files.paths import expanded
@@ -14,7 +15,7 @@ _DEMOS = ("demo", "tickets")  # Both are model-written.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DataOptions(own.FileOptions):
+class DataOptions(user_files.FileOptions):
     dataset: str | None = option(
         None,
         "A published set, or a demo corpus. --train_file takes its place.",
@@ -25,6 +26,14 @@ class DataOptions(own.FileOptions):
         "all", "Beer's rating to predict.", choices=("all", "appearance", "smell", "palate")
     )
     max_train_examples: int | None = option(None, "Train on a random subset of this size.", low=1)
+
+    def under_rules_of(self, run: dict[str, Any]) -> "DataOptions":
+        """Reads and splits as the release did that wrote this record. Early ones lack the keys."""
+        return dataclasses.replace(
+            self,
+            earlier_rules=run.get("data", {}).get("earlier_rules", True),
+            as_first_released=run.get("as_first_released", True),
+        )
 
     def with_absolute_paths(self) -> "DataOptions":
         names = ("data_dir", "train_file", "validation_file", "test_file")
@@ -40,6 +49,7 @@ def load_corpus(options: DataOptions, seed: int, are_photos: bool = False) -> Co
     if options.group_column and (are_photos or not options.train_file):
         raise UserError("--group_column needs a table as --train_file.")
     corpus = _load_photos(options) if are_photos else _load_texts(options)
+    corpus = dataclasses.replace(corpus, as_first_released=options.as_first_released)
     train = splits.subset(corpus.train, options.max_train_examples, seed)
     if len(train) == len(corpus.train):
         return corpus
@@ -52,16 +62,16 @@ def load_examples(
     return (
         photos.load_examples(path, labels)
         if are_photos
-        else own.load_examples(path, options, task, labels)
+        else user_files.load_examples(path, options, task, labels)
     )
 
 
 def _load_texts(options: DataOptions) -> Corpus:
     if options.train_file:
-        return own.load_corpus(options)
+        return user_files.load_corpus(options)
     if options.dataset in _DEMOS:
         demo = importlib.resources.files("educe_jax.data") / f"{options.dataset}.csv"
-        return own.load_corpus(dataclasses.replace(options, train_file=str(demo)))
+        return user_files.load_corpus(dataclasses.replace(options, train_file=str(demo)))
     if options.dataset == "photos":
         raise UserError("Photos need a --backbone. Use --flagfile=images.flags.")
     if not options.dataset:
@@ -70,18 +80,19 @@ def _load_texts(options: DataOptions) -> Corpus:
         raise UserError(
             "--validation_file and --test_file go with --train_file, not with --dataset."
         )
-    return published.load(options.dataset, options.data_dir, options.aspect)
+    return published.load(
+        options.dataset, options.data_dir, options.aspect, options.as_first_released
+    )
 
 
 def _load_photos(options: DataOptions) -> Corpus:
-    tests_rare = not options.earlier_rules
     if options.train_file:
         folders = options.train_file, options.validation_file, options.test_file
-        return photos.load_corpus(*folders, tests_rare)
+        return photos.load_corpus(*folders, options)
     if options.dataset != "photos" or not options.data_dir:
         raise UserError(
             "Give --train_file=FOLDER with a subfolder of photos per class, or --dataset=photos "
             "and a --data_dir that holds photos/train/CLASS/ and photos/test/CLASS/."
         )
     folder = expanded(options.data_dir) / "photos"
-    return photos.load_corpus(folder / "train", None, folder / "test", tests_rare)
+    return photos.load_corpus(folder / "train", None, folder / "test", options)

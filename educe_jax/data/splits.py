@@ -1,9 +1,7 @@
 """Seeded subsets, splits and folds. Real files come sorted by label, so each one shuffles first."""
 
-import contextlib
-import contextvars
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -20,24 +18,6 @@ _FEWEST_GROUPS = 5
 _FEWEST_TO_SPARE = 4  # A label with fewer rows needs them all for training.
 # The rows of one group tell little more than one does, so more are held out, up to that share.
 _HELD_GROUPS, _MOST_HELD = 20, 0.3
-_FIRST_RELEASE = contextvars.ContextVar("first_release", default=False)
-
-
-@contextlib.contextmanager
-def as_first_released(wanted: bool = True) -> Iterator[None]:
-    """Within it, data splits and folds as in version 0.1, so that a run begun then can go on.
-
-    That version kept only exact repeats on one side of a split, and nothing together in folds.
-    """
-    token = _FIRST_RELEASE.set(wanted)
-    try:
-        yield
-    finally:
-        _FIRST_RELEASE.reset(token)
-
-
-def is_as_first_released() -> bool:
-    return _FIRST_RELEASE.get()
 
 
 def subset(examples: Examples, size: int | None, seed: int) -> Examples:
@@ -53,16 +33,22 @@ def validation_size(rows: int) -> int:
 
 
 def hold_out(
-    examples: Examples, size: int, seed: int = 0, tests_rare: bool = True
+    examples: Examples,
+    size: int,
+    seed: int = 0,
+    tests_rare: bool = True,
+    as_first_released: bool = False,
 ) -> tuple[Examples, Examples]:
     """Splits into (training, about `size` held out), stratified, with near copies on one side.
 
     So are the examples' groups. With `tests_rare`, a label that is too rare for a share of `size`
-    is held out once.
+    is held out once. Version 0.1 kept only exact repeats together, and a run begun then goes on so.
     """
     strata = _strata(examples.targets)
-    if is_as_first_released():
-        order, group = _first_released_candidates(examples.inputs, strata, seed)
+    if as_first_released:
+        group = copies.exact(examples.inputs)
+        of_first_copy = strata[np.unique(group, return_index=True)[1]]
+        order = _spare_groups(group, of_first_copy[group], seed)
     elif examples.groups:
         group = groups_of_examples(examples)
         size = max(size, int(len(examples) * min(_HELD_GROUPS / (group.max() + 1), _MOST_HELD)))
@@ -77,7 +63,7 @@ def hold_out(
         )
     rows_so_far = np.cumsum(np.bincount(group)[order])
     held = np.isin(group, order[: np.searchsorted(rows_so_far, size) + 1])
-    if tests_rare and not is_as_first_released() and examples.targets.dtype.kind != "f":
+    if tests_rare and not as_first_released and examples.targets.dtype.kind != "f":
         held = _with_every_label(held, examples.targets, group, order)
     return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
 
@@ -179,14 +165,6 @@ def _candidates(
     # A text with very many copies would rule the score, so it stays in training.
     most = max(size / 10, 2 * np.median(rows)) if len(rows) else 0
     return order[rows <= most], group
-
-
-def _first_released_candidates(
-    texts: Sequence[str], strata: Int[np.ndarray, " texts"], seed: int
-) -> tuple[Int[np.ndarray, " groups"], Groups]:
-    group = copies.exact(texts)
-    of_first_copy = strata[np.unique(group, return_index=True)[1]]
-    return _spare_groups(group, of_first_copy[group], seed), group
 
 
 def _spare_groups(

@@ -120,7 +120,7 @@ class Assessment:
         coherences = [concept.get("coherence") for concept in described if concept["live"]]
         known = [coherence for coherence in coherences if coherence is not None]
         pretrained = predictor.reader.pretrained(self.encoded)
-        metrics = {
+        metrics: dict[str, Any] = {
             **concepts.usage(present, self.label_targets),
             "concept_accuracy": concepts.a_posteriori_accuracy(pretrained, self.concepts),
             "commonest_concept_share": float(present.sum(0).max() / max(present.sum(), 1)),
@@ -157,7 +157,7 @@ class Assessment:
             ranges = np.array(concept_ranges(self._spans, self.concepts))
             ranges *= present[..., None]  # An absent concept covers nothing.
             by_concept = np.split(ranges, len(live), axis=1)
-            columns["gold_precision"] = list(map(self._gold.precisions, by_concept))
+            columns["gold_precision"] = [self._gold.precisions(list(one)) for one in by_concept]
         return as_rows(columns)
 
     def _wording(self) -> dict[str, Any]:

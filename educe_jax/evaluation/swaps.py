@@ -86,7 +86,7 @@ def _changes(
     before = predictor.decide(predictor.reader.encode([texts[swap.row] for swap in swaps]))
     after = predictor.decide(predictor.reader.encode(edited))
     old, new = predictor.predictions(before.logits), predictor.predictions(after.logits)
-    for at in np.flatnonzero(comparison.differ(predictor, old, new)):
+    for at in np.flatnonzero(comparison.differ(predictor, old, new)).tolist():
         change = swaps[at]._asdict() | {"text": texts[swaps[at].row], "swapped_text": edited[at]}
         change |= {"before": old[at], "after": new[at]}
         if before.concepts is not None and after.concepts is not None:

@@ -97,23 +97,9 @@ def abandon(folder: epath.Path) -> None:
 
 
 def resumable(workdir: epath.Path) -> dict[str, Any]:
-    """The settings of the run here. Empty if it has left nothing to resume from."""
+    """The record of the run here. Empty if it has left nothing to resume from."""
     record = storage.read_json(workdir / RUN_FILE)
-    return record["settings"] if _is_record(record) and _has_progress(workdir) else {}
-
-
-def is_from_first_release(workdir: epath.Path) -> bool:
-    """Whether the run here split and read its data as version 0.1 did, and so must again."""
-    record = storage.read_json(workdir / RUN_FILE)
-    return _is_record(record) and record.get("as_first_released", True)
-
-
-def begun_before(workdir: epath.Path) -> dict[str, Any] | None:
-    """The settings of a run that got under way here before version 0.4, which read otherwise."""
-    record = storage.read_json(workdir / RUN_FILE)
-    has_progress = any(storage.names_in(workdir / f) for f in (MODEL_FOLDER, CHECKPOINT_FOLDER))
-    is_earlier = record.get("data", {}).get("earlier_rules", True)
-    return record.get("settings") if has_progress and is_earlier else None
+    return record if _is_record(record) and _has_progress(workdir) else {}
 
 
 def read_record(path: epath.Path) -> dict[str, Any]:

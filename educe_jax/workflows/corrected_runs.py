@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from educe_jax.config.options import Options, option, pairs
-from educe_jax.data import sources, splits
+from educe_jax.data import sources
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.evaluation.assessment import Assessment
@@ -42,11 +42,10 @@ class Finished(NamedTuple):
         """`given` are the data flags, which replace the run's own only where they are set."""
         predictor = saved.load(storage.absolute(run) / workdir.MODEL_FOLDER)
         metrics = workdir.read_record(storage.absolute(run) / workdir.METRICS_FILE)
-        data, settings = _data_options(metrics["data"], given), predictor.settings
+        data, settings = _data_options(metrics, given), predictor.settings
         predictor.reader.remember(True)  # The run left these very vectors there.
-        with splits.as_first_released(metrics.get("as_first_released", True)):
-            corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
-            _require_same_data(predictor, corpus, metrics)
+        corpus = sources.load_corpus(data, settings.seed, settings.reads_photos)
+        _require_same_data(predictor, corpus, metrics)
         return cls(predictor, metrics, data, corpus)
 
 
@@ -60,8 +59,7 @@ def correct(
         source = Finished.open(options.run, given)
         before, corpus = source.predictor, source.corpus
         changes = _changes(options, before).with_file(file, before)
-        with splits.as_first_released(source.metrics.get("as_first_released", True)):
-            predictor = corrections.corrected(before, changes, corpus.train, corpus.validation)
+        predictor = corrections.corrected(before, changes, corpus.train, corpus.validation)
         names = before.concept_names
         facts = {
             "dropped": [names[concept] for concept in changes.dropped],
@@ -83,23 +81,20 @@ def write(
 ) -> runs.Results:
     """Writes the corrected run in `home`, which the caller has claimed."""
     before, earlier, data, corpus = source
-    is_old = earlier.get("as_first_released", True)
-    with splits.as_first_released(is_old):
-        correction = {"dropped": [], "renamed": {}, "merged": [], "ignored": ""} | correction
-        was = {split: _assessed(before, corpus, split) for split in corpus.held_out()}
-        correction["before"] = {split: assessment.scores for split, assessment in was.items()}
-        *_, last = was
-        correction["answers"] = editing.changed_answers(
-            was[last], _assessed(predictor, corpus, last)
-        )
-        run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
-        kept = ["train_seconds", "best_epoch", "history"]
-        kept += {"language_warnings", "languages", "scale"} & earlier.keys()
-        is_same_test = data.test_file == earlier["data"].get("test_file")
-        kept += ["baselines"] * (not is_old and is_same_test and len(earlier["baselines"]) > 1)
-        facts = {name: earlier[name] for name in kept} | run | {"correction": correction}
-        with runs.begun(storage.absolute(home), run, target) as folder:
-            return runs.write_results(folder, predictor, corpus, facts, target.report, tell)
+    correction = {"dropped": [], "renamed": {}, "merged": [], "ignored": ""} | correction
+    was = {split: _assessed(before, corpus, split) for split in corpus.held_out()}
+    correction["before"] = {split: assessment.scores for split, assessment in was.items()}
+    *_, last = was
+    correction["answers"] = editing.changed_answers(was[last], _assessed(predictor, corpus, last))
+    run = runs.describe_run(predictor.settings, data, earlier["data_hashes"])
+    kept = ["train_seconds", "best_epoch", "history"]
+    kept += {"language_warnings", "languages", "scale"} & earlier.keys()
+    is_same_test = data.test_file == earlier["data"].get("test_file")
+    if is_same_test and not data.as_first_released and len(earlier["baselines"]) > 1:
+        kept.append("baselines")
+    facts = {name: earlier[name] for name in kept} | run | {"correction": correction}
+    with runs.begun(storage.absolute(home), run, target) as folder:
+        return runs.write_results(folder, predictor, corpus, facts, target.report, tell)
 
 
 def _changes(options: CorrectOptions, model: Predictor) -> corrections.Changes:
@@ -136,8 +131,7 @@ def _require_same_data(predictor: Predictor, corpus: Corpus, earlier: dict[str, 
         )
 
 
-def _data_options(recorded: dict[str, Any], given: sources.DataOptions) -> sources.DataOptions:
+def _data_options(metrics: dict[str, Any], given: sources.DataOptions) -> sources.DataOptions:
     unset = dataclasses.asdict(sources.DataOptions())
     changed = {k: v for k, v in dataclasses.asdict(given).items() if v != unset[k]}
-    before_0_4: dict[str, Any] = {"earlier_rules": True}  # Later runs record it.
-    return sources.DataOptions(**before_0_4 | recorded | changed)
+    return sources.DataOptions(**metrics["data"] | changed).under_rules_of(metrics)

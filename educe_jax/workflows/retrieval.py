@@ -49,7 +49,9 @@ def train(
 ) -> dict[str, Any]:
     """A whole run in a workdir. Returns its metrics on the leading process."""
     with runs.claimed(options) as home:
-        prepared = prepare(askubuntu.load(resolved(data.data_dir)), settings, negatives)
+        data, _ = runs.as_begun(home, data, options)
+        questions = askubuntu.load(resolved(data.data_dir))
+        prepared = prepare(questions, settings, negatives, data.as_first_released)
         run = runs.describe_run(prepared.settings, data, prepared.hashes)
         with runs.begun(home, run, options) as folder:
             with runs.following(folder, options) as hooks:
@@ -70,7 +72,9 @@ def _write(
     return metrics
 
 
-def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepared:
+def prepare(
+    questions: Questions, settings: Settings, negatives: int, as_first_released: bool = False
+) -> Prepared:
     if kinds.kind_of(settings).config is not RationaleConfig:
         raise UserError("Retrieval needs --model=rationale. Use --flagfile=askubuntu.flags.")
     if settings.rate_over == "set":
@@ -89,7 +93,9 @@ def prepare(questions: Questions, settings: Settings, negatives: int) -> Prepare
     members = members.reshape(len(groups), -1)
     settings = dataclasses.replace(settings, tune_vectors=False)  # There are no labels to tune to.
     texts = [_text(questions, name) for name in ids]
-    reader, train, settings, _, hashes = WordReader.for_texts(texts, members, settings)
+    reader, train, settings, _, hashes = WordReader.for_texts(
+        texts, members, settings, as_first_released=as_first_released
+    )
     assert isinstance(reader, WordReader)
     settings = kinds.resolve(settings, defaults.Shape.of(train.lengths[members[:, 0]], labels=0))
     return Prepared(questions, settings, reader, train, members, hashes)

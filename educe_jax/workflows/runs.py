@@ -66,9 +66,9 @@ def train(
 ) -> Results | None:
     """Returns the results on the leading process."""
     with claimed(options) as home:
-        if not options.overwrite and (old := hosts.on_leader(lambda: workdir.begun_before(home))):
-            data = dataclasses.replace(data, earlier_rules=True)
-            settings = dataclasses.replace(settings, vectors=settings.vectors or old["vectors"])
+        data, resumed = as_begun(home, data, options)
+        if data.earlier_rules and not settings.vectors:  # The default has changed since.
+            settings = dataclasses.replace(settings, vectors=resumed.get("vectors"))
         if settings.concept_file and kinds.kind_of(settings).is_local:
             file = concept_file.read(settings.concept_file)
             replies = data.quoted_replies or file.quoted_replies
@@ -83,7 +83,6 @@ def train(
         version = Predictor.format_version
         if earlier := hosts.on_leader(lambda: resuming.old_settings(home, options.overwrite)):
             settings, version = resuming.completed(settings, earlier), resuming.FORMAT_VERSION
-        resumed = {} if options.overwrite else hosts.on_leader(lambda: workdir.resumable(home))
         prepared = preparing.prepare(corpus, settings, bool(earlier), resumed.get("ignore_words"))
         run = describe_run(prepared.settings, data, prepared.hashes) | {"model_format": version}
         with begun(home, run, options) as folder:
@@ -111,11 +110,15 @@ def claimed(options: RunOptions) -> Iterator[epath.Path]:
     with contextlib.ExitStack() as stack:
         hosts.on_leader(lambda: stack.enter_context(leases.locked(home)))
         hosts.on_leader(lambda: workdir.require_free(home, options.overwrite))
-        is_old = hosts.on_leader(
-            lambda: not options.overwrite and workdir.is_from_first_release(home)
-        )
-        with splits.as_first_released(is_old):
-            yield home
+        yield home
+
+
+def as_begun(
+    home: epath.Path, data: sources.DataOptions, options: RunOptions
+) -> tuple[sources.DataOptions, dict[str, Any]]:
+    """The data as the run that is to be resumed has read it, and that run's settings, if any."""
+    run = {} if options.overwrite else hosts.on_leader(lambda: workdir.resumable(home))
+    return (data.under_rules_of(run), run["settings"]) if run else (data, {})
 
 
 @contextlib.contextmanager
@@ -161,7 +164,7 @@ def describe_run(
         "settings": dataclasses.asdict(settings),
         "data": dataclasses.asdict(data.with_absolute_paths()),
         "data_hashes": hashes,
-        "as_first_released": splits.is_as_first_released(),
+        "as_first_released": data.as_first_released,
         "versions": {"python": platform.python_version(), **versions},
         "devices": [device.device_kind for device in jax.devices()],
     }

@@ -10,7 +10,7 @@ import pandas
 import polars
 import pytest
 
-from educe_jax.data import in_memory, messages, own, replies, splits
+from educe_jax.data import in_memory, messages, replies, splits, user_files
 from educe_jax.data.examples import Examples
 from educe_jax.data.tables import reading
 from educe_jax.errors import UserError
@@ -21,7 +21,7 @@ EVERYDAY = Path(__file__).parents[1] / "fixtures/everyday"
 
 
 def load(path, **flags):
-    return own.load_corpus(own.FileOptions(train_file=str(EVERYDAY / path), **flags))
+    return user_files.load_corpus(user_files.FileOptions(train_file=str(EVERYDAY / path), **flags))
 
 
 def texts(path, content=None, **flags):

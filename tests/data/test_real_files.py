@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from educe_jax.data.own import FileOptions, load_corpus, load_examples
 from educe_jax.data.tables import cells, spans
+from educe_jax.data.user_files import FileOptions, load_corpus, load_examples
 from educe_jax.errors import UserError
 from tests import planted
 

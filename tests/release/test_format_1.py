@@ -52,6 +52,6 @@ def test_a_run_stopped_in_mid_epoch_ends_as_it_would_have(name, inputs, run, tmp
 def test_the_same_words_and_split_train_as_they_did(name, inputs, run, tmp_path, monkeypatch):
     """So a figure measured with that release holds wherever the data is read as it was then."""
     expected = expected_in(RELEASE / name)
-    monkeypatch.setattr("educe_jax.training.workdir.is_from_first_release", lambda _: True)
+    monkeypatch.setattr("educe_jax.training.workdir.resumable", lambda _: {"settings": {}})
     run("train", *expected["flags"], f"--workdir={tmp_path / 'run'}")
     assert losses_in(tmp_path / "run") == pytest.approx(expected["losses"], abs=1e-3)

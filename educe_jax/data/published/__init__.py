@@ -8,16 +8,19 @@ from educe_jax.data.published.source import Source
 from educe_jax.errors import UserError
 
 NAMES = ("agnews", "dbpedia", "sst", "beer")
+_SPLIT_BY_US = ("agnews", "dbpedia")  # Version 0.1 split these otherwise.
 
 
-def load(name: str, data_dir: str | None, aspect: str = "all") -> Corpus:
+def load(
+    name: str, data_dir: str | None, aspect: str = "all", as_first_released: bool = False
+) -> Corpus:
     """A published set with its splits. `aspect` applies to Beer only."""
     source = source_of(name, aspect)
     paths = files.locate(source, data_dir)
     # Importing tensorflow-datasets takes a second, which users of their own files are spared.
     from educe_jax.data.published import builder
 
-    corpus = builder.load(source, paths)
+    corpus = builder.load(source, paths, as_first_released and name in _SPLIT_BY_US)
     sizes = tuple(len(split or ()) for split in (corpus.train, corpus.validation, corpus.test))
     if source.paper_sizes and sizes != source.paper_sizes:
         logging.getLogger(__name__).warning(

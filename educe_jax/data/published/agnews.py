@@ -11,9 +11,9 @@ _PAPER_SIZES = (84_000, 24_000, 7_600)
 _URL = "https://raw.githubusercontent.com/mhjabreel/CharCnn_Keras/master/data/ag_news_csv"
 
 
-def _read(*paths: Path) -> Splits:
+def _read(*paths: Path, as_first_released: bool = False) -> Splits:
     train, test = (topics.read(path, len(_LABELS), backslash_breaks_line=True) for path in paths)
-    return topics.split(train, test, _PUBLISHED_ROWS, _PAPER_SIZES)
+    return topics.split(train, test, _PUBLISHED_ROWS, _PAPER_SIZES, as_first_released)
 
 
 SOURCE = Source(

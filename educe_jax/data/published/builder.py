@@ -1,6 +1,8 @@
 """Prepares a published set once with tensorflow-datasets, and reads it back in bulk."""
 
 import contextlib
+import dataclasses
+import functools
 import hashlib
 import io
 import json
@@ -20,7 +22,6 @@ from tensorflow_datasets.proto import tf_example_pb2
 from educe_jax.data.examples import Annotation, Corpus, Examples
 from educe_jax.data.published.files import sha256
 from educe_jax.data.published.source import Source
-from educe_jax.data.splits import is_as_first_released
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
 
@@ -86,9 +87,13 @@ class PublishedSet(tfds.core.GeneratorBasedBuilder):
         return Examples(texts, matrix, marks or None)
 
 
-def load(source: Source, paths: Sequence[Path]) -> Corpus:
+def load(source: Source, paths: Sequence[Path], as_first_released: bool = False) -> Corpus:
+    if as_first_released:
+        read = functools.partial(source.read, as_first_released=True)
+        source = dataclasses.replace(source, read=read)
     try:
-        folder = cache_dir("prepared") / f"{source.folder}-{_fingerprint(source, paths)}"
+        fingerprint = _fingerprint(source, paths, as_first_released)
+        folder = cache_dir("prepared") / f"{source.folder}-{fingerprint}"
         with filelock.FileLock(f"{folder}.lock"), _quiet():
             if folder.exists():
                 # tfds and its record reader meet damage with errors of many types.
@@ -107,10 +112,10 @@ def _corpus(source: Source, paths: Sequence[Path], folder: Path) -> Corpus:
     return Corpus(source.task, source.labels, train, validation, test)
 
 
-def _fingerprint(source: Source, paths: Sequence[Path]) -> str:
+def _fingerprint(source: Source, paths: Sequence[Path], as_first_released: bool) -> str:
     """tfds caches by name and version alone, and would serve a subset as the full set."""
     parts = [*source.labels, *map(sha256, paths)]
-    if not is_as_first_released():
+    if not as_first_released:
         parts.append("near copies together")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 

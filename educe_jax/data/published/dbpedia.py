@@ -14,9 +14,9 @@ _PUBLISHED_ROWS = 560_000
 _PAPER_SIZES = (56_000, 56_000, 7_000)
 
 
-def _read(*paths: Path) -> Splits:
+def _read(*paths: Path, as_first_released: bool = False) -> Splits:
     train, test = (topics.read(path, len(_LABELS)) for path in paths)
-    return topics.split(train, test, _PUBLISHED_ROWS, _PAPER_SIZES)
+    return topics.split(train, test, _PUBLISHED_ROWS, _PAPER_SIZES, as_first_released)
 
 
 SOURCE = Source(

@@ -26,14 +26,20 @@ def read(path: Path, classes: int, *, backslash_breaks_line: bool = False) -> Ex
 
 
 def split(
-    train: Examples, test: Examples, published_rows: int, paper_sizes: tuple[int, int, int]
+    train: Examples,
+    test: Examples,
+    published_rows: int,
+    paper_sizes: tuple[int, int, int],
+    as_first_released: bool = False,
 ) -> Splits:
     """The paper's sizes if `train` is complete. A subset keeps all but its validation rows."""
     train_size, validation_size, test_size = paper_sizes
     if len(train) < published_rows:
         train_size = len(train)
         validation_size = min(_SUBSET_VALIDATION_ROWS, max(1, len(train) // 5))
-    rest, held = hold_out(train, validation_size, _SEED, tests_rare=False)
+    rest, held = hold_out(
+        train, validation_size, _SEED, tests_rare=False, as_first_released=as_first_released
+    )
     return (
         subset(rest, train_size, _SEED),
         subset(held, validation_size, _SEED),

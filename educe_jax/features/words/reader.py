@@ -56,7 +56,9 @@ class WordReader(Reader):
     def for_training(cls, corpus: Corpus, settings: Settings) -> TrainingInputs:
         train = corpus.train
         group = splits.groups_of_examples(train) if train.groups else None
-        return cls.for_texts(train.inputs, train.targets, settings, group)
+        return cls.for_texts(
+            train.inputs, train.targets, settings, group, as_first_released=corpus.as_first_released
+        )
 
     @classmethod
     def for_texts(
@@ -65,18 +67,17 @@ class WordReader(Reader):
         targets: Targets,
         settings: Settings,
         group: Groups | None = None,
+        as_first_released: bool = False,
     ) -> TrainingInputs:
         if settings.normalise_text is None:  # A run begun without it must go on without it.
-            settings = dataclasses.replace(
-                settings, normalise_text=not splits.is_as_first_released()
-            )
+            settings = dataclasses.replace(settings, normalise_text=not as_first_released)
         name = settings.vectors or defaults.word_vectors(languages.find(inputs))
         settings = dataclasses.replace(settings, vectors=name)
         model = _context_model(name) if settings.encoder == "context" else None
         tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)
-        tries_capitals = not splits.is_as_first_released()
+        tries_capitals = not as_first_released
         vectors = load_vectors(name, set(indexed.vocabulary), tries_capitals)
         reader = cls(vectors, tokenizer, max_words)
         table, covered = reader._lookup(indexed.vocabulary)

@@ -1,8 +1,8 @@
 import pandas
 import pytest
 
-from educe_jax.data.own import FileOptions, load_corpus, load_examples
 from educe_jax.data.splits import validation_size
+from educe_jax.data.user_files import FileOptions, load_corpus, load_examples
 from educe_jax.errors import UserError
 
 

@@ -54,6 +54,9 @@ class FileOptions(reading.TableOptions):
         None, "What the offsets of those marks count. Default: detected.", choices=spans.UNITS
     )
     question: str | None = option(None, "The one to learn, where annotations answer several.")
+    as_first_released: bool = option(
+        False, "Split and read words as version 0.1 did, for a run begun then.", is_flag=False
+    )
 
 
 def load_corpus(options: FileOptions) -> Corpus:
@@ -78,13 +81,17 @@ def load_corpus(options: FileOptions) -> Corpus:
             held[name] = load_examples(path, options if is_marked else unmarked, task, labels)
             _report_overlap(path, held[name], train)
     if not options.validation_file:
-        train, held["validation"] = splits.hold_out(
-            train, splits.validation_size(len(train)), tests_rare=not options.earlier_rules
-        )
+        train, held["validation"] = hold_out(train, options)
     is_held_out = not options.validation_file
     return Corpus(
         task, labels, train, held["validation"], held.get("test"), is_held_out, file.text_column
     )
+
+
+def hold_out(train: Examples, options: FileOptions) -> tuple[Examples, Examples]:
+    """The rows to train on and those to validate on, where there is no validation file."""
+    size = splits.validation_size(len(train))
+    return splits.hold_out(train, size, 0, not options.earlier_rules, options.as_first_released)
 
 
 def load_examples(path: str, options: FileOptions, task: str, labels: Sequence[str]) -> Examples:
