@@ -19,6 +19,7 @@ from educe_jax.features.batches import Dispatch
 from educe_jax.features.photos import regions
 from educe_jax.models.encoders import backbones
 from educe_jax.models.interface import Schedule, Words
+from educe_jax.models.networks import build_model
 from educe_jax.models.rationales.retrieval import Retrieval
 from educe_jax.networks import inference
 from educe_jax.tasks import TASKS
@@ -109,7 +110,7 @@ def resolved(**changes):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_a_network_trains_and_predicts_on_an_accelerator(name):
     settings = resolved(**NETWORKS[name])
-    assert_lowers(kinds.build_model(settings, TASKS["classes"], 2, SCHEDULE), settings)
+    assert_lowers(build_model(settings, TASKS["classes"], 2, SCHEDULE), settings)
 
 
 def test_retrieval_trains_and_predicts_on_an_accelerator():
@@ -133,9 +134,11 @@ def prototype_modules(planted_files, tmp_path_factory):
 
     def lowering(name, function):
         def lower_and_call(*arguments):
-            if name not in modules:
+            # The solver is another program for each loss that it is given.
+            key = f"{name} {arguments[0].__module__}" if callable(arguments[0]) else name
+            if key not in modules:
                 exported = jax.export.export(function, platforms=["tpu", "cuda"])(*arguments)
-                modules[name] = exported.mlir_module()
+                modules[key] = exported.mlir_module()
             return function(*arguments)
 
         return lower_and_call
@@ -161,7 +164,8 @@ def prototype_modules(planted_files, tmp_path_factory):
 
 
 def test_the_prototype_model_trains_and_predicts_on_an_accelerator(prototype_modules):
-    assert {"_embed", "_layer", "_pool", "_minimise", "_read_block"} < set(prototype_modules)
+    assert {"_embed", "_layer", "_pool"} < set(prototype_modules)
+    assert sum(name.startswith("_minimise") for name in prototype_modules) >= 2
     assert {name: faults(code) for name, code in prototype_modules.items() if faults(code)} == {}
 
 

@@ -42,8 +42,9 @@ def read_rows(
     try:
         for row, cells in enumerate(_parse(file, mark, style, is_padded), 1):
             # Two stray quotes make one cell of the rows between. Prose has a space after a comma.
-            counts = [len(tight.findall(line)) for line in mark.join(cells).splitlines()]
-            if counts[1:] and sum(n >= len(cells) - 1 > 0 for n in counts) > 0.7 * len(counts):
+            lines = mark.join(cells).splitlines()
+            like_rows = sum(len(tight.findall(line)) >= len(cells) - 1 for line in lines)
+            if len(lines) > 1 and len(cells) > 1 and like_rows > 0.7 * len(lines):
                 joined.append(str(row))
             yield cells
     except csv.Error as error:
@@ -94,5 +95,8 @@ def _separator(file: File, wanted: Sequence[str]) -> str:
 
     # Commas are prose in a .txt file, and in a .tsv file unless it is a misnamed CSV.
     is_prose = file.suffix == ".txt" or (file.suffix == ".tsv" and " " in next(file.lines(), ""))
-    ways = [(mark, "real") for mark in _NONE + ("\t" if is_prose else "\t;,|")]
-    return max(ways + [("\t", "literal")] * (file.suffix != ".csv"), key=lambda way: fit(*way))[0]
+    marks = _NONE + ("\t" if is_prose else "\t;,|")
+    ways = [(mark, "real") for mark in marks]
+    if file.suffix != ".csv":
+        ways.append(("\t", "literal"))
+    return max(ways, key=lambda way: fit(*way))[0]

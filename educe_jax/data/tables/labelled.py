@@ -74,19 +74,26 @@ def read(
     if set(chosen) & set(table.texts):
         raise UserError(f"{source}: --text_column and --label_column must be different columns.")
     names = [table.names[at].strip() or str(at + 1) for at in chosen]
+    # Prodigy keeps its verdict under "answer", and Argilla the answers' states under LABEL.status.
     extras = [find(table.names, name) for name in (marks, group, "answer", f"{names[0]}.status")]
-    if not (rows := [(number, *row) for number, row in table.rows([*chosen, *extras])]):
+    rows = [(number, *row) for number, row in table.rows([*chosen, *extras])]
+    if not rows:
         raise UserError(f"{source} has no row with both a text and a label.")
     numbers, texts, *labels, marked, groups, verdicts, statuses = map(list, zip(*rows, strict=True))
-    if len(labels) > 1 and len(set(map(fold, names))) == 1:  # A column for each of a row's labels.
-        lists = (list(filter(str.strip, row)) for row in zip(*labels, strict=True))
-        labels, names = [[json.dumps(row) if row else "" for row in lists]], names[:1]
+    if len(labels) > 1 and len(set(map(fold, names))) == 1:
+        labels, names = [_as_lists(labels)], names[:1]
     labels[0] = _submitted(labels[0], statuses, question)
     labels[0], turned_down = _accepted(labels[0], verdicts)
     cells, groups = dict(zip(names, labels, strict=True)), list(map(fold, groups))
     file = Labelled(source, numbers, texts, cells, marked, groups, table.text_column)
     file = file.without(turned_down, "that were not accepted")
     return file.without(_totals(file), "that hold totals")
+
+
+def _as_lists(columns: Sequence[Sequence[str]]) -> list[str]:
+    """One column for several of the same name, which hold a label each, as Jira writes them."""
+    rows = (list(filter(str.strip, row)) for row in zip(*columns, strict=True))
+    return [json.dumps(row) if row else "" for row in rows]
 
 
 def _submitted(cells: list[str], statuses: Sequence[str], question: str | None) -> list[str]:
@@ -121,10 +128,16 @@ def _accepted(cells: list[str], verdicts: list[str]) -> tuple[list[str], list[bo
 
 
 def _answers(cell: str, status: str) -> list[dict[str, Any]]:
-    values, states = (v if type(v) is list else [v] * bool(v) for v in map(parsed, (cell, status)))
+    values, states = _listed(parsed(cell)), _listed(parsed(status))
     if states and len(states) == len(values):
         return [{"value": one, "status": state} for one, state in zip(values, states, strict=True)]
     return [one if isinstance(one, dict) else {"value": one} for one in values]
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    return [value] if value else []
 
 
 def _choices(answer: dict[str, Any]) -> dict[str, list[Any]]:
