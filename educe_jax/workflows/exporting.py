@@ -55,7 +55,8 @@ def export(predictor: Predictor, is_int8: bool) -> Predictor:
     table_only = dataclasses.replace(
         encoder.model, tensors={"table": encoder.model.tensors["table"]}
     )
-    built = graph.build(encoder.model, encoder.unpooled, is_int8)
+    examples = [text for note in source.notes for text in note["examples"]] if is_int8 else []
+    built = graph.build(encoder.model, encoder.unpooled, encoder.pieces_of(examples))
     light = ExportedEncoder(table_only, built, requirements.installed())
     reader = dataclasses.replace(source.reader, encoder=light)
     params = {name: part for name, part in source.params.items() if name != "unseen"}

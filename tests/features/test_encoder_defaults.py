@@ -95,5 +95,5 @@ def test_a_runtime_that_has_started_is_told_before_it_sees_a_model(tiny, monkeyp
         onnxruntime, "InferenceSession", lambda *given: calls.append("session") or session(*given)
     )
     model = SentenceModel.fetch(str(tiny))
-    ExportedEncoder(model, graph.build(model, 0, is_int8=False))
+    ExportedEncoder(model, graph.build(model, 0))
     assert calls == ["off", "session"]

@@ -47,7 +47,7 @@ def test_the_graph_computes_what_jax_does(pooling, usage, is_relative, tmp_path)
     )
     source, texts = SentenceEncoder(model, "float32"), [*PROBLEMS[:3], "late " * 99]
     for is_int8, tolerance in ((False, 0.003), (True, 0.08)):
-        built = graph.build(model, source.unpooled, is_int8)
+        built = graph.build(model, source.unpooled, source.pieces_of(TEXTS[::2] * is_int8))
         onnx.checker.check_model(parsed := onnx.load_from_string(built), full_check=True)
         assert {node.domain for node in parsed.graph.node} == {""}
         found = ExportedEncoder(model, built).encode(texts)

@@ -57,7 +57,11 @@ def test_it_is_checked_on_unseen_texts(model_dir):
 
 def test_int8_is_written_only_if_it_passes_or_is_asked_for(export, monkeypatch, tmp_path, caplog):
     product = graph._Graph._int8_product
-    monkeypatch.setattr(graph._Graph, "_int8_product", lambda own, x, w: product(own, x, -50 * w))
+    monkeypatch.setattr(
+        graph._Graph,
+        "_int8_product",
+        lambda own, x, w: product(own, x, w._replace(steps=-50 * w.steps)),
+    )
     with pytest.raises(UserError, match="under --min_agreement"):
         export("--precision=int8", "--min_agreement=1.0")
     assert not (tmp_path / "light").exists()

@@ -5,30 +5,51 @@ A tuned vector follows the frozen one. The graph is written by hand because jax2
 installed beside the orbax that we need.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
+from educe_jax.features.sentences import quantising
 from educe_jax.models.encoders import bert
+from educe_jax.runtime.encoder.encoding import Pieces
 from educe_jax.runtime.encoder.model import TUNED, SentenceModel
 
 _OPSET, _FLOAT, _HALF = 20, onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16
-# Processors without VNNI add pairs of products in 16 bits, which a weight over 64 could overflow.
-_WEIGHT_STEPS, _INPUT_STEPS = 64, 127
+_INPUT_STEPS = 127
+_EXAMPLE_PIECES = 6_000  # About so many show what a layer's inputs are like.
 
 Value = str | np.ndarray | np.generic | list[int]  # A node's output, or a constant.
 
 
-def build(model: SentenceModel, unpooled: int, is_int8: bool) -> bytes:
-    """`unpooled` pieces at the start are left out of the pooling."""
-    return _Graph(model, is_int8).whole(unpooled)
+def build(model: SentenceModel, unpooled: int, examples: Sequence[Pieces] = ()) -> bytes:
+    """In int8 if there are `examples` to suit the rounding to, and otherwise in float32.
+
+    `unpooled` pieces at the start are left out of the pooling.
+    """
+    inputs = _layer_inputs(model, examples) if examples else {}
+    return _Graph(model, inputs).whole(unpooled).SerializeToString()
+
+
+def _layer_inputs(model: SentenceModel, examples: Sequence[Pieces]) -> dict[str, np.ndarray]:
+    """By each linear layer's name, the rows that it gets in float32."""
+    plain = _Graph(model, {})
+    built, outputs = plain.whole(0), list(plain.linear_inputs.values())
+    built.graph.output.extend(map(helper.make_empty_tensor_value_info, set(outputs)))
+    session = onnxruntime.InferenceSession(built.SerializeToString())
+    every = sum(map(len, examples)) // _EXAMPLE_PIECES + 1
+    tokens = (model.tensors["table"][[pieces]] for pieces in examples[::every])
+    found = [session.run(outputs, {"tokens": rows}) for rows in tokens]
+    return dict(zip(plain.linear_inputs, map(np.vstack, zip(*found, strict=True)), strict=True))
 
 
 class _Graph:
-    def __init__(self, model: SentenceModel, is_int8: bool) -> None:
-        self._model, self._is_int8 = model, is_int8
+    def __init__(self, model: SentenceModel, examples: dict[str, np.ndarray]) -> None:
+        self._model, self._examples = model, examples
+        self.linear_inputs: dict[str, str] = {}
         self._size = model.tensors["table"].shape[1]
         self._dimension = min(model.usage.dimension or self._size, self._size)
         self._nodes: list[onnx.NodeProto] = []
@@ -36,7 +57,7 @@ class _Graph:
         self._shape = self._op("Shape", "tokens", end=2)
         self._pieces = self._op("Shape", "tokens", start=1, end=2)
 
-    def whole(self, unpooled: int) -> bytes:
+    def whole(self, unpooled: int) -> onnx.ModelProto:
         rows = self._op("Cast", "tokens", to=_FLOAT)
         positions = self._op("Slice", self._tensor("embeddings/positions"), [0], self._pieces)
         x = self._norm(self._op("Add", rows, positions), "embeddings/norm")
@@ -52,10 +73,10 @@ class _Graph:
         ]
         shape: list[str | int] = ["sentences", len(kept) * self._dimension]
         outputs = [helper.make_tensor_value_info("vectors", _FLOAT, shape)]
-        name = "int8" if self._is_int8 else "float32"
+        name = "int8" if self._examples else "float32"
         graph = helper.make_graph(self._nodes, name, inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", _OPSET)]
-        return helper.make_model_gen_version(graph, opset_imports=opsets).SerializeToString()
+        return helper.make_model_gen_version(graph, opset_imports=opsets)
 
     def _top(self, x: str, branch: str, bias: str | None) -> str:
         for layer in self._model.tuned_layers:
@@ -83,26 +104,24 @@ class _Graph:
         return self._op("Reshape", attended, [-1, self._size])
 
     def _linear(self, x: str, name: str) -> str:
-        kernel = self._tensor(f"{name}/kernel")
-        product = self._int8_product(x, kernel) if self._is_int8 else self._op("MatMul", x, kernel)
-        return self._op("Add", product, self._tensor(f"{name}/bias"))
+        kernel, bias = self._tensor(f"{name}/kernel"), self._tensor(f"{name}/bias")
+        self.linear_inputs[name] = x
+        if not self._examples:
+            return self._op("Add", self._op("MatMul", x, kernel), bias)
+        layer = quantising.rounded(kernel, bias, self._examples[name])
+        even = self._op("Mul", self._op("Sub", x, layer.centre), layer.factors)
+        return self._op("Add", self._int8_product(even, layer), layer.bias)
 
-    def _int8_product(self, x: str, kernel: np.ndarray) -> str:
+    def _int8_product(self, x: str, layer: quantising.Rounded) -> str:
         """Each row of x has its own scale. One for all would tie a sentence to its batch."""
-        column_steps = np.abs(kernel).max(0).clip(1e-12) / _WEIGHT_STEPS
         largest = self._op("ReduceMax", self._op("Abs", x), [1], keepdims=0)
-        steps = self._op(
-            "Div", self._op("Max", largest, np.float32(1e-12)), np.float32(_INPUT_STEPS)
-        )
+        largest = self._op("Max", largest, np.float32(1e-12))
+        steps = self._op("Div", largest, np.float32(_INPUT_STEPS))
         middle = self._op("Expand", np.uint8(128), self._op("Shape", steps))
         rounded = self._op("QuantizeLinear", x, steps, middle, axis=0)
-        weights = np.round(kernel / column_steps).astype(np.int8)
-        sums = self._op(
-            "Cast", self._op("MatMulInteger", rounded, weights, np.uint8(128)), to=_FLOAT
-        )
-        return self._op(
-            "Mul", self._op("Mul", sums, column_steps), self._op("Unsqueeze", steps, [1])
-        )
+        sums = self._op("MatMulInteger", rounded, layer.weights, np.uint8(128))
+        scaled = self._op("Mul", self._op("Cast", sums, to=_FLOAT), layer.steps)
+        return self._op("Mul", scaled, self._op("Unsqueeze", steps, [1]))
 
     def _relative_bias(self) -> str | None:
         if "relative_bias" not in self._model.tensors:

@@ -175,5 +175,6 @@ def small_words(language: str) -> regex.Pattern:
     return regex.compile("|".join(listed), regex.I)
 
 
+@functools.lru_cache(20_000)
 def is_filler(word: str, language: str) -> bool:
     return bool(small_words(language).fullmatch(word)) and not regex.fullmatch(_TELLING, word)

@@ -46,10 +46,13 @@ def _weights(
     vocabulary: Vocabulary, pushes: Float[np.ndarray, " terms"], words: Words
 ) -> Float[np.ndarray, " words"]:
     """A pair's weight is shared by its two words. Punctuation has none."""
-    weights = np.zeros(len(words) + 1)  # The last stands for the start of the excerpt.
+    weights, columns = [0.0] * (len(words) + 1), vocabulary.columns  # The last is the start.
     for at, terms in enumerate(terms_by_word(words)):
-        for term in terms:
-            if (column := vocabulary.columns.get(term)) is not None:
-                sharing = [at - 1, at] if " " in term else [at]
-                weights[sharing] += pushes[column] * vocabulary.idf[column] / len(sharing)
-    return weights[:-1] * [word[0].isalnum() or word[0] >= "\u2600" for word in words]
+        for term in filter(columns.__contains__, terms):
+            push = pushes.item(columns[term])
+            if " " in term:
+                weights[at - 1] += push / 2
+                weights[at] += push / 2
+            else:
+                weights[at] += push
+    return np.array(weights[:-1]) * [word[0].isalnum() or word[0] >= "\u2600" for word in words]

@@ -228,7 +228,7 @@ class PrototypePredictor(Predictor):
     def _pushes(self) -> Float[np.ndarray, "sides terms"]:
         """What each term adds to the strength of each side."""
         strengths, terms = self.sides.strengths, self.leaning_weights().terms
-        return np.asarray(strengths(terms) - strengths(0 * terms[:1])).T
+        return (strengths(terms) - strengths(0 * terms[:1])).T * self.reader.vocabulary.idf
 
 
 def _strongest(listed: list[Place]) -> Place:
