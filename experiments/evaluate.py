@@ -16,11 +16,11 @@ from educe_jax.errors import UserError
 from educe_jax.evaluation import aspects, breakdown, concepts, meaning
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.inputs import warn_of_cuts
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import storage
 from educe_jax.report import terminal
 from educe_jax.runtime import review, saved, taught
-from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.runtime.predictor import Predictor
 from experiments import program
 
@@ -91,7 +91,7 @@ def _judged(assessment: Assessment, judge: str) -> dict[str, Any]:
         raise UserError("--judge needs a model that finds concepts in texts.")
     if judge == assessment.predictor.settings.vectors:
         logger.warning("The model itself uses %s, which will flatter its names.", judge)
-    encoder = SentenceEncoder(SentenceModel.fetch(judge), remember=True)
+    encoder = SentenceEncoder(pretrained.fetch(judge), remember=True)
     sample = assessment.predictor, *assessment.sampled_excerpts
     return {
         "name_fit": {**meaning.name_fit(*sample, encoder.encode), "judge": judge},

@@ -86,8 +86,8 @@ class Definitions(NamedTuple):
 
         same = {texts(topic) for topic in found if topic.approved is False}
         topics = (
-            own if own.approved or texts(own) in same else own._replace(approved=None)
-            for own in self.topics
+            topic if topic.approved or texts(topic) in same else topic._replace(approved=None)
+            for topic in self.topics
         )
         return self._replace(topics=tuple(topics))
 
@@ -96,7 +96,7 @@ class Definitions(NamedTuple):
         if not (self.discover and any(topic.approved for topic in self.topics)):
             return self
         corrected = {correction.topic for correction in self.corrections}
-        uses = collections.Counter(entry.id for own in self.topics for entry in own.concepts)
+        uses = collections.Counter(entry.id for topic in self.topics for entry in topic.concepts)
         merged = {number for number, count in uses.items() if count > 1} - {None}
 
         def is_kept(topic: Topic) -> bool:

@@ -12,7 +12,6 @@ from educe_jax.evaluation import linear, ngrams
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.uncertainty import cross_fitted_margins
 from educe_jax.runtime.encoded import unit
-from educe_jax.runtime.encoder.reader import EncoderReader
 from educe_jax.tasks import TASKS, Logits, PerLabel, Regression, Task
 
 logger = logging.getLogger(__name__)
@@ -49,7 +48,7 @@ def simple_models(corpus: Corpus, assessment: Assessment) -> dict[str, dict[str,
     weights = example_weights(train.targets, assessment.predictor.settings.balance_classes)
     features = ngrams.tfidf(texts, len(train), reader.tokenizer.words)
     logits_of = {"tfidf": linear.predict(features, train.targets, weights)}
-    if isinstance(reader, EncoderReader):
+    if assessment.predictor.kind.is_local:
         vectors = unit(reader.pretrained(reader.encode(texts)).means()).astype(float)
         svm = LinearSVC(dual=True, tol=0.1, random_state=0)
         probe = svm if task.has_labels else Ridge(linear.RIDGE)

@@ -134,8 +134,8 @@ def fit(
         weights = _fitted(problem, (folds != LEARNT_LAST) & (folds != fold), choice)
         held_back = weights if fold == LEARNT_LAST else held_back
         for rows in _chunks(np.flatnonzero(np.repeat(folds == fold, lengths))):
-            own = found._replace(phrases=found.phrases[rows], words=found.words[rows])
-            scores[rows] = leanings.leanings(own, _likeness(vectors[rows], landmarks), weights)
+            of_rows = found._replace(phrases=found.phrases[rows], words=found.words[rows])
+            scores[rows] = leanings.leanings(of_rows, _likeness(vectors[rows], landmarks), weights)
     final = _fitted(problem, np.ones(len(folds), bool), choice)
     return Scorer(phrases, runs, landmarks, final, held_back), scores, choice
 

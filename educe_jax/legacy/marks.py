@@ -18,13 +18,11 @@ _KEYWORD = 0.35  # What standing in a key phrase adds, as a share of the heavies
 
 
 def marked_words(
-    predictor: Predictor, places: Sequence[Place], concepts: Sequence[int]
+    predictor: Predictor, reader: SentenceReader, places: Sequence[Place], concepts: Sequence[int]
 ) -> list[list[Place]]:
     """For each excerpt of the concept beside it, its marked words in order, with their places."""
-    reader = predictor.reader
-    assert isinstance(reader, SentenceReader)
     words = [reader.tokenizer.words(place["excerpt"]) for place in places]
-    row_of = {word: row for row, word in enumerate({word for own in words for word in own})}
+    row_of = {word: row for row, word in enumerate({word for excerpt in words for word in excerpt})}
     leanings = reader.scorer.of_words(list(row_of))
     effects = predictor.weights / predictor.scale
     effects = effects - effects.mean(1, keepdims=True) * predictor.task.is_exclusive
@@ -35,13 +33,13 @@ def marked_words(
         for concept in set(concepts)
     }
     marked = []
-    for place, concept, own in zip(places, concepts, words, strict=True):
-        weights = (leanings[[row_of[word] for word in own]] @ effects[concept]).clip(0)
-        weights *= [word[0].isalnum() or word[0] >= "\u2600" for word in own]  # No punctuation.
+    for place, concept, excerpt in zip(places, concepts, words, strict=True):
+        weights = (leanings[[row_of[word] for word in excerpt]] @ effects[concept]).clip(0)
+        weights *= [word[0].isalnum() or word[0] >= "\u2600" for word in excerpt]  # No punctuation.
         weights = weights / (weights.max(initial=0) or 1)
-        weights += [_KEYWORD * (word in keywords[concept] and len(word) > 2) for word in own]
+        weights += [_KEYWORD * (word in keywords[concept] and len(word) > 2) for word in excerpt]
         heaviest = np.argsort(-weights.round(6), kind="stable")[
-            : min(_MOST_WORDS, len(own) // 3 + 1)
+            : min(_MOST_WORDS, len(excerpt) // 3 + 1)
         ]
         chosen = sorted(at for at in heaviest if weights[at] > _LEAST_SHARE * weights.max())
         spans = reader.tokenizer.spans(place["excerpt"])

@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from educe_jax.evaluation.keywords import concept_keywords
-from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.concepts.seeds import parse_seeds
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
@@ -16,8 +15,7 @@ from educe_jax.training.prepared import Prepared
 
 def finish(prepared: Prepared, predictor: Predictor) -> Predictor:
     """Seeded concepts stay, under their given names."""
-    reader, train = predictor.reader, prepared.train
-    assert isinstance(reader, SentenceReader)
+    reader, train = prepared.reader, prepared.train
     ones = np.ones(len(train.ids), int)
     found = predictor.decide(Encoded(train.table, train.ids, ones, ones == 0)).concepts
     assert found is not None  # Its rows are sentences, each read as a text of its own.

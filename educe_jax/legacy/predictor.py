@@ -46,13 +46,13 @@ class SentencePredictor(NetworkPredictor):
         found, spans = decision.concepts, self.reader.spans(inputs)
         assert found is not None
         rows, concepts = (index.tolist() for index in np.nonzero(found.stop > found.start))
-        own = [
+        located = [
             excerpts(inputs[row], [spans[row][found.start[row, concept]]])[0]
             for row, concept in zip(rows, concepts, strict=True)
         ]
-        words = marks.marked_words(self, own, concepts)
+        words = marks.marked_words(self, self.reader, located, concepts)
         places: list[dict[int, Place]] = [{} for _ in inputs]
-        for row, concept, place, marked in zip(rows, concepts, own, words, strict=True):
+        for row, concept, place, marked in zip(rows, concepts, located, words, strict=True):
             places[row][concept] = place | {"marked": marked}
         return places
 

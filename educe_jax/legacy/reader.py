@@ -16,6 +16,7 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Corpus, Examples, example_weights
 from educe_jax.errors import UserError
 from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import hub
 from educe_jax.files.digests import digest, digest_of_texts
@@ -59,13 +60,13 @@ class SentenceReader(EncoderReader):
             normalise_text=settings.normalise_text is not False,
         )
         name = resolved(settings.vectors)
-        model = dataclasses.replace(SentenceModel.fetch(name), usage=Usage())
+        model = dataclasses.replace(pretrained.fetch(name), usage=Usage())
         encoder = SentenceEncoder(model, settings.precision, True)
         tokenizer, limit = Tokenizer.of(settings), settings.max_words or MAX_WORDS
         examples, folds = _in_folds(corpus, settings.seed)
         cut, rng = _cut(examples.inputs, tokenizer, limit), np.random.default_rng(settings.seed)
         words = list(map(tokenizer.plain_words, cut.sentences))
-        if not any(word[0].isalnum() or not word.isascii() for own in words for word in own):
+        if not any(word[0].isalnum() or not word.isascii() for part in words for word in part):
             raise UserError("The training texts hold no words.")
         spoken = languages.find(corpus.train.inputs)
         doubts = Legibility(model.tokenizer).warn_of_languages(spoken, name)
@@ -125,7 +126,7 @@ class SentenceReader(EncoderReader):
 
     def spans(self, texts: Sequence[str]) -> list[Ranges]:
         split = (splitting.split(self.tokenizer.clean(text), self.max_words)[0] for text in texts)
-        return [[(sentence.start, sentence.end) for sentence in own] for own in split]
+        return [[(sentence.start, sentence.end) for sentence in part] for part in split]
 
     def pretrained(self, encoded: Encoded) -> Encoded:
         return dataclasses.replace(encoded, table=encoded.table[:, : self.encoder.dimension])
@@ -147,14 +148,14 @@ class SentenceReader(EncoderReader):
                 not is_mark and word in self.scorer.phrases.columns
             )
 
-        return np.array([any(map(is_known, own)) for own in words], bool)
+        return np.array([any(map(is_known, part)) for part in words], bool)
 
 
 def _cut(texts: Sequence[str], tokenizer: Tokenizer, limit: int) -> Cut:
     split = [splitting.split(tokenizer.clean(text), limit) for text in texts]
     return Cut(
-        [tokenizer.without_ignored(sentence.text) for own, _ in split for sentence in own],
-        np.array([len(own) for own, _ in split], int),
+        [tokenizer.without_ignored(sentence.text) for part, _ in split for sentence in part],
+        np.array([len(part) for part, _ in split], int),
         np.array([truncated for _, truncated in split], bool),
     )
 

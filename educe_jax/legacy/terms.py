@@ -85,8 +85,8 @@ def weigh(sentences: Sequence[Sequence[str]], phrases: Vocabulary, runs: Vocabul
     by_phrase, energy = phrases.weights(map(phrases_of, sentences))
     distinct = list(dict.fromkeys(itertools.chain.from_iterable(sentences)))
     by_run, word_energy = runs.weights(map(runs_of, distinct))
-    own = Vocabulary(distinct, np.ones(len(distinct) + 1, np.float32))
-    by_word, _ = own.weights(map(dict.fromkeys, sentences))
+    of_words = Vocabulary(distinct, np.ones(len(distinct) + 1, np.float32))
+    by_word, _ = of_words.weights(map(dict.fromkeys, sentences))
     return Terms(_divided(by_phrase, energy), _divided(by_word, by_word @ word_energy), by_run)
 
 

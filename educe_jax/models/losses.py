@@ -30,4 +30,4 @@ def task_loss(
 def task_losses(
     task: Task, logits: Float[Array, "batch *rows labels"], targets: Float[Array, "batch labels"]
 ) -> Float[Array, "batch *rows"]:
-    return jax.vmap(lambda own, target: task_loss(task, own, target))(logits, targets)
+    return jax.vmap(lambda row, target: task_loss(task, row, target))(logits, targets)

@@ -1,7 +1,6 @@
 """Chooses and numbers the pairs of a topic and a side that are concepts."""
 
 import collections
-import itertools
 import logging
 from collections.abc import Iterable, Sequence
 
@@ -45,10 +44,10 @@ def implied(
         if topic.is_other or (sides.are_scales and at not in has_list):
             pairs += [(at, side) for side in every_side]
         else:
-            own = sorted(every_side, key=lambda side: -counts[at, side])
+            commonest = sorted(every_side, key=lambda side: -counts[at, side])
             # One example of many that leans astray is no reason for a concept.
-            least = 2 if counts[at, own[0]] > 1 else 1
-            pairs += [(at, side) for side in own if counts[at, side] >= least]
+            least = 2 if counts[at, commonest[0]] > 1 else 1
+            pairs += [(at, side) for side in commonest if counts[at, side] >= least]
     return [pair for pair in pairs if not topics[pair[0]].ignore]
 
 
@@ -59,20 +58,27 @@ def number(entries: Entries, topics: Sequence[Topic], sides: int) -> Owners:
     """
     numbered, added = collections.defaultdict(list), []
     for pair, entry in entries.items():
-        if entry.id is not None and not entry.ignore:
+        if entry.ignore:
+            continue
+        if entry.id is not None:
             numbered[entry.id].append(pair)
-        elif not (entry.ignore or topics[pair[0]].ignore):
+        elif not topics[pair[0]].ignore:
             added.append(pair)
+    added.sort(key=lambda pair: (topics[pair[0]].is_other, pair[0]))
+
     count = len(numbered) + len(added)
     pinned = {
-        number
-        for number, pairs in numbered.items()
-        if number < count and any(topics[topic].approved for topic, _ in pairs)
+        old_id
+        for old_id, pairs in numbered.items()
+        if old_id < count and any(topics[topic].approved for topic, _ in pairs)
     }
-    free = itertools.filterfalse(pinned.__contains__, itertools.count())
+    free_ids = (new_id for new_id in range(count) if new_id not in pinned)
+
     owners = np.full((len(topics), sides), -1, np.int32)
-    for number, pairs in sorted(numbered.items()):
-        owners[tuple(np.transpose(pairs))] = number if number in pinned else next(free)
-    for pair in sorted(added, key=lambda pair: (topics[pair[0]].is_other, pair[0])):
-        owners[pair] = next(free)
+    for old_id, pairs in sorted(numbered.items()):
+        new_id = old_id if old_id in pinned else next(free_ids)
+        for pair in pairs:
+            owners[pair] = new_id
+    for pair in added:
+        owners[pair] = next(free_ids)
     return owners

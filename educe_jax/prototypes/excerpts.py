@@ -15,6 +15,7 @@ from educe_jax.data import splits
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import hub
 from educe_jax.files.digests import digest, digest_of_texts
@@ -47,7 +48,7 @@ def for_training(
         normalise_text=settings.normalise_text is not False,
     )
     name, config = resolved(settings.vectors), PrototypeConfig.of(settings)
-    encoder = SentenceEncoder(SentenceModel.fetch(name), settings.precision, remember=True)
+    encoder = SentenceEncoder(pretrained.fetch(name), settings.precision, remember=True)
     stock = formulas.usual(spoken, corpus.train) if given.formulas is None else given.formulas
     reader = ClauseReader(
         encoder=encoder,

@@ -109,9 +109,9 @@ class Learner:
         weights = example_weights(examples.targets, balance, examples.weights)
         values = self.sides.values(examples.targets)
         if self.sides.are_scales:
-            own = values[: len(train)]
-            spread = np.where(own.std(0) > 0, own.std(0), 1)
-            values = (values - np.average(own, 0, weights[: len(train)])) / spread
+            of_train = values[: len(train)]
+            spread = np.where(of_train.std(0) > 0, of_train.std(0), 1)
+            values = (values - np.average(of_train, 0, weights[: len(train)])) / spread
         return values, weights
 
     @functools.cached_property
@@ -139,8 +139,8 @@ class Learner:
         )
 
     def _of(self, features: list[Any], values: np.ndarray, weights: np.ndarray) -> _Problem:
-        vectors = np.vstack([own for own, _ in features])
-        terms = sparse.vstack([own for _, own in features], "csr")
+        vectors = np.vstack([dense for dense, _ in features])
+        terms = sparse.vstack([rows for _, rows in features], "csr")
         config, on_scales = PrototypeConfig, self.sides.are_scales
         ridge = config.ridge_of_subjects if self.sides.are_subjects else config.ridge_of_tone
         term_ridge = ridge * config.term_caution(features[0][1].nnz, self.sides.are_subjects)
@@ -171,7 +171,7 @@ class Learner:
 
 def _loss(sides: Sides, params: Weights, problem: _Problem) -> Array:
     """Scales have no bias and subjects share one, or an empty excerpt would take a side."""
-    weights = jax.tree.map(lambda own, step: own * step, params, problem.steps)
+    weights = jax.tree.map(lambda part, step: part * step, params, problem.steps)
     scores = problem.vectors @ weights.vector + solver.times(problem.terms, weights.terms)
     if sides.are_scales:
         losses = (scores - problem.values) ** 2 / 2

@@ -39,11 +39,11 @@ def find(model: PrototypePredictor, examples: Examples, clauses: Clauses) -> lis
         doubt = doubt * ~(has_label & is_unlearnt).any(1)
     against, found = (own_leanings * away[clauses.text_of_word()]).sum(1), []
     for row in np.argsort(-doubt, kind="stable")[: np.sum(doubt > 0)].tolist():
-        own = slice(clauses.offsets[row], clauses.offsets[row] + clauses.lengths[row])
-        if clauses.ids[own].any():
-            start, end = clauses.ranges[clauses.ids[own][against[own].argmax()]]
+        excerpts = slice(clauses.offsets[row], clauses.offsets[row] + clauses.lengths[row])
+        if clauses.ids[excerpts].any():
+            start, end = clauses.ranges[clauses.ids[excerpts][against[excerpts].argmax()]]
             number = row + 1 if examples.rows is None else examples.rows[row]
-            given, other = (_spelt(model, own[row]) for own in (examples.targets, suggested))
+            given, other = (_spelt(model, labels[row]) for labels in (examples.targets, suggested))
             whole = examples.inputs[row]
             found.append(Suspect(number, whole, given, other, whole[start:end]))
     return found
@@ -58,7 +58,9 @@ def _among_labels(
     logits = calibration.fit(task, scores @ axes, targets)(scores @ axes)
     if task.is_exclusive:
         suggested, evidence = eye[logits.argmax(1)], logits - task.prior(targets)
-        odds = np.minimum(*(own[suggested] - own[targets > 0] for own in (logits, evidence)))
+        odds = np.minimum(
+            *(values[suggested] - values[targets > 0] for values in (logits, evidence))
+        )
         odds *= task.link(logits).max(1) > 0.5
     else:
         misses = np.where(targets, task.prior(targets) - logits, logits)

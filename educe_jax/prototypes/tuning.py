@@ -129,7 +129,7 @@ def tune(prepared: Prepared, sides: Sides, hooks: loop.Hooks) -> Tuned:
         prepared._replace(corpus=seen, train=clauses.take(rows), validation=held), sides, hooks
     )
     tuned_reader = dataclasses.replace(reader, encoder=_with_layers(reader, layers, remember=True))
-    train, held = (_read_again(reader, tuned_reader.encoder, own) for own in (clauses, held))
+    train, held = (_read_again(reader, tuned_reader.encoder, rows) for rows in (clauses, held))
     tuned = prepared._replace(reader=tuned_reader, train=train, validation=held)
     return Tuned(tuned, leanings.keys_of(seen.train.inputs), progress)
 
@@ -183,9 +183,9 @@ def _as_pieces(reader: ClauseReader, clauses: Clauses) -> Any:
     position = (np.arange(len(row)) - by_clause.offsets[row]).astype(np.int32)
     bias = reader.encoder.model.tensors.get("relative_bias")
     table: Any = _Pieces(clauses.lower, row, position, clauses.table, reader.centre, bias)
-    own = by_clause.take(clauses.ids)
-    lengths = np.bincount(clauses.text_of_word(), own.lengths, len(clauses)).astype(int)
-    return Encoded(table, own.ids, lengths, clauses.cut).shortened(PrototypeConfig.tuned_pieces)
+    pieces = by_clause.take(clauses.ids)
+    lengths = np.bincount(clauses.text_of_word(), pieces.lengths, len(clauses)).astype(int)
+    return Encoded(table, pieces.ids, lengths, clauses.cut).shortened(PrototypeConfig.tuned_pieces)
 
 
 def _validate(

@@ -135,7 +135,7 @@ def _explain_chunk(
     elif decision.selected is not None:
         ranges = selected_ranges(predictor.reader.spans(inputs), encoded, decision.selected)
         columns["spans"] = list(map(excerpts, inputs, ranges))
-        columns["no_evidence"] = [not own for own in ranges]
+        columns["no_evidence"] = [not selected for selected in ranges]
     columns["truncated"] = encoded.cut.tolist()
     if forced:
         columns["forced"] = [sorted(forced)] * len(inputs)
@@ -172,8 +172,8 @@ def _force(predictor: Predictor, decision: Decision, forced: dict[int, bool]) ->
     """A concept that is forced on keeps its amount, or has an amount of 1 if it was absent."""
     if not forced:
         return decision
-    amounts, own = decision.amounts.astype(float), decision.amounts[:, list(forced)]
-    amounts[:, list(forced)] = np.where(own, own, 1) * list(forced.values())
+    amounts, present = decision.amounts.astype(float), decision.amounts[:, list(forced)]
+    amounts[:, list(forced)] = np.where(present, present, 1) * list(forced.values())
     return decision._replace(logits=predictor.logits(amounts), amounts=amounts)
 
 
@@ -209,9 +209,9 @@ def _entries(
         counted = {"amount": amount} if "amount" in absent[concept] else {}
         return {"present": True, "contribution": contribution, **counted}
 
-    for row, own in zip(amounts, places, strict=True):
+    for row, located in zip(amounts, places, strict=True):
         entries = list(absent)
-        for concept, place in own.items():
+        for concept, place in located.items():
             entries[concept] = absent[concept] | place
         for concept in np.flatnonzero(row).tolist():
             entries[concept] = entries[concept] | presence(concept, float(row[concept]))

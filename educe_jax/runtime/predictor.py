@@ -165,7 +165,7 @@ class Predictor(abc.ABC):
     ) -> list[dict[int, Place]]:
         """For each input, the place of each concept that looked anywhere."""
         assert decision.concepts is not None
-        return [dict(enumerate(own)) for own in self.reader.places(inputs, decision.concepts)]
+        return [dict(enumerate(places)) for places in self.reader.places(inputs, decision.concepts)]
 
     def absent_entry(self, concept: int) -> dict[str, Any]:
         """A concept's entry in a record, where it has no place."""

@@ -16,3 +16,4 @@ class Prepared(NamedTuple):
     facts: dict[str, Any]
     hashes: dict[str, str]  # Fingerprints of the data that training depends on.
     given: Definitions  # The owner's topics and corrections, if any.
+    is_format_2: bool = False  # An unfinished prototype run of release 0.2, which `legacy` ends.

@@ -85,8 +85,8 @@ def compared(
     # If the final leanings learnt from these texts, only the blind ones meet them as new.
     is_learnt = leanings.are_known(model.unseen, model.reader.cut(texts).texts).mean() > 0.9
 
-    def records(own: Predictor) -> list[explanations.Record]:
-        return explanations.explain(_flagging(own.for_validation if is_learnt else own), texts)
+    def records(tried: Predictor) -> list[explanations.Record]:
+        return explanations.explain(_flagging(tried.for_validation if is_learnt else tried), texts)
 
     expected = records(source)
     for precision in precisions:

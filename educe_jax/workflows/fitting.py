@@ -11,14 +11,12 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.features.batches import training_batches
 from educe_jax.legacy import resuming
 from educe_jax.legacy.predictor import SentencePredictor
-from educe_jax.legacy.reader import SentenceReader
 from educe_jax.models.interface import Schedule
 from educe_jax.networks.predictor import NetworkPredictor
 from educe_jax.prototypes import fitting as prototypes
 from educe_jax.runtime.decisions import Params
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.prototypes.reader import ClauseReader
 from educe_jax.tasks import Targets
 from educe_jax.training import loop, step
 from educe_jax.training.checkpoints import Progress
@@ -28,7 +26,7 @@ from educe_jax.workflows import concept_steps, deployment, rationale_steps
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     predictor: Predictor
-    if isinstance(prepared.reader, ClauseReader):
+    if kind_of(prepared.settings).is_local and not prepared.is_format_2:
         predictor, progress, prepared = prototypes.fit(prepared, hooks)
     else:
         predictor, progress = _fit_weights(prepared, hooks)
@@ -46,7 +44,7 @@ def tune_thresholds(predictor: Predictor, validation: Encoded, targets: Targets)
 
 def _fit_weights(prepared: Prepared, hooks: loop.Hooks) -> tuple[Predictor, Progress]:
     corpus, settings, reader = prepared[:3]
-    if isinstance(reader, SentenceReader):
+    if prepared.is_format_2:
         settings, first = resuming.start(settings, hooks.checkpoints)
         old = SentencePredictor.untrained(settings, corpus, reader)
         predictor, progress = _fit_network(old, prepared, hooks, lambda _: first)

@@ -73,7 +73,7 @@ def prepare(
         "labels": digest(np.array(corpus.labels)),
         **file_hashes,
     }
-    return Prepared(corpus, settings, reader, train, validation, facts, hashes, given)
+    return Prepared(corpus, settings, reader, train, validation, facts, hashes, given, is_format_2)
 
 
 def example_hashes(corpus: Corpus, are_photos: bool) -> dict[str, str]:

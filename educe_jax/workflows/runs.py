@@ -23,10 +23,10 @@ from educe_jax.features.inputs import warn_of_cuts
 from educe_jax.files import storage
 from educe_jax.legacy import resuming
 from educe_jax.prototypes.editing import concept_file
+from educe_jax.report import page
 from educe_jax.runtime import saved
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.prototypes.predictor import PrototypePredictor
-from educe_jax.training import hosts, leases, loop, workdir
+from educe_jax.training import hosts, leases, loop, scalars, workdir
 from educe_jax.training.checkpoints import Checkpoints, Progress
 from educe_jax.workflows import editing, fitting, owner_files, preparing
 
@@ -149,8 +149,6 @@ def following(
     if not hosts.is_leader():
         yield hooks
         return
-    from educe_jax.training import scalars  # Slow to import.
-
     with scalars.writer(folder / workdir.TENSORBOARD_FOLDER) as on_epoch:
         yield dataclasses.replace(hooks, on_epoch=on_epoch, progress_bar=True)
 
@@ -191,8 +189,8 @@ def write_results(
     tell("Writing the model.")
     saved.save(predictor, folder / workdir.MODEL_FOLDER)
     metrics = _corpus_facts(corpus)
-    if isinstance(predictor, PrototypePredictor):
-        metrics["suspect_rows"] = owner_files.write(folder, predictor, corpus)
+    if editing.is_editable(predictor):
+        metrics["suspect_rows"] = owner_files.write(folder, editing.editable(predictor), corpus)
         metrics[workdir.CONCEPT_HASH] = workdir.file_hash(folder / workdir.CONCEPT_FILE)
     for name, examples in corpus.held_out().items():
         tell(f"Scoring {len(examples):,} {name} examples.")
@@ -216,8 +214,6 @@ def write_results(
     constant = baselines.constant(corpus, last.examples)
     metrics["baselines"] = metrics.get("baselines", {}) | {"constant": constant}
     if report:
-        from educe_jax.report import page  # Slow to import.
-
         tell("Writing the report.")
         with storage.atomic_file(folder / workdir.REPORT_FILE) as file:
             file.write(page.render(last, metrics))

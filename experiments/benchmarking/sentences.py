@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from educe_jax.runtime import saved
-from educe_jax.runtime.prototypes.reader import ClauseReader
 from experiments import predict, program
 from experiments.benchmarking import workers
 
@@ -33,8 +32,7 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
     program.tune_for_prediction(saved.is_exported(model_dir))
     with tempfile.TemporaryDirectory() as empty:
         os.environ["EDUCE_CACHE"] = empty
-        predictor = saved.load(model_dir)
-        assert isinstance(predictor.reader, ClauseReader)
+        predictor: Any = saved.load(model_dir)
 
         def explain(some: Sequence[str]) -> None:
             rows: list[predict.Row] = [(text, {}) for text in some]

@@ -8,8 +8,8 @@ import pytest
 from educe_jax import EduceClassifier
 from educe_jax.config import defaults
 from educe_jax.evaluation import aspects, meaning
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
-from educe_jax.runtime.encoder.model import SentenceModel
 
 
 def test_effective_concepts_and_the_fit_of_names():
@@ -44,7 +44,7 @@ def test_evaluate_reports_the_reader_and_the_recovery(tickets_run, run, tmp_path
     found = json.loads((tmp_path / "a.json").read_text())
     assert found["aspects"]["recovery"] == 1
 
-    judge = SentenceEncoder(SentenceModel.fetch(defaults.WORD_VECTORS)).encode
+    judge = SentenceEncoder(pretrained.fetch(defaults.WORD_VECTORS)).encode
     shown = np.array([judge([c["name"], *c["examples"]]).mean(0) for c in found["concepts"]])
     shown /= np.linalg.norm(shown, axis=1, keepdims=True)
     agreed = [

@@ -8,13 +8,13 @@ from educe_jax.config.defaults import CONTEXT_SIZE
 from educe_jax.config.models.rationales import RationaleConfig
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.features.words.context import word_states
 from educe_jax.models.concepts.network import Network
 from educe_jax.models.interface import Words
 from educe_jax.models.rationales.model import Rationale
 from educe_jax.runtime import saved
-from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.tasks import TASKS
 from tests import planted, tiny_encoder
 
@@ -34,7 +34,7 @@ def trained(tiny, planted_files, tmp_path_factory):
 
 
 def test_a_words_state_is_the_mean_of_its_pieces_in_its_own_sentence(tiny):
-    encoder = SentenceEncoder(SentenceModel.fetch(tiny), "float32")
+    encoder = SentenceEncoder(pretrained.fetch(tiny), "float32")
     sentences = [["w1", "appleiron", "w2"], ["crow"]]
     expected = []
     for sentence in sentences:

@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 from educe_jax.config.defaults import ENGLISH_ENCODER
-from educe_jax.features.sentences import graph
+from educe_jax.features.sentences import graph, pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import hub
 from educe_jax.runtime.encoder.cache import SentenceCache
 from educe_jax.runtime.encoder.exported import ExportedEncoder
-from educe_jax.runtime.encoder.model import SentenceModel
 from tests import planted, tiny_encoder
 
 TEXTS = ["My parcel is late.", "I was charged twice."]
@@ -27,17 +26,17 @@ def tiny(tmp_path):
 
 
 def test_hardware_with_bfloat16_gives_the_same_vectors(tiny, monkeypatch):
-    model = SentenceModel.fetch(str(tiny))
+    model = pretrained.fetch(str(tiny))
     full, half = (SentenceEncoder(model, asked).encode(TEXTS) for asked in ("float32", "bfloat16"))
     monkeypatch.setattr("pathlib.Path.read_text", lambda *_, **__: "flags: avx512_bf16 amx_bf16")
     assert (SentenceEncoder(model).encode(TEXTS) == full).all() and (full != half).any()
 
 
 def test_e5_is_known_by_its_weights_in_a_folder_of_any_name(tmp_path):
-    named = SentenceModel.fetch(ENGLISH_ENCODER)
+    named = pretrained.fetch(ENGLISH_ENCODER)
     source = hub.fetch(ENGLISH_ENCODER, "config.json").parent
     options = {"ignore": shutil.ignore_patterns("README.md"), "copy_function": os.symlink}
-    copied = SentenceModel.fetch(str(shutil.copytree(source, tmp_path / "encoder", **options)))
+    copied = pretrained.fetch(str(shutil.copytree(source, tmp_path / "encoder", **options)))
     assert (copied.usage.prompt, copied.fingerprint) == ("query: ", named.fingerprint)
 
 
@@ -53,7 +52,7 @@ def test_other_sizes_are_known_by_their_card_or_config(tiny, card, origin, promp
     (tiny / "README.md").write_text(card)
     config = json.loads((tiny / "config.json").read_text()) | {"_name_or_path": origin}
     (tiny / "config.json").write_text(json.dumps(config))
-    assert SentenceModel.fetch(str(tiny)).usage.prompt == prompt
+    assert pretrained.fetch(str(tiny)).usage.prompt == prompt
 
 
 def test_only_its_owner_can_read_a_new_or_an_old_cache(tmp_path, monkeypatch):
@@ -72,7 +71,7 @@ def test_only_its_owner_can_read_a_new_or_an_old_cache(tmp_path, monkeypatch):
 def test_the_cache_can_be_turned_off(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("EDUCE_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("EDUCE_NO_VECTOR_CACHE", "1")
-    encoder = SentenceEncoder(SentenceModel.fetch(str(tiny)), remember=True)
+    encoder = SentenceEncoder(pretrained.fetch(str(tiny)), remember=True)
     encoder.remember(True)
     encoder.encode(TEXTS)
     assert not (tmp_path / "cache").exists()
@@ -94,6 +93,6 @@ def test_a_runtime_that_has_started_is_told_before_it_sees_a_model(tiny, monkeyp
     monkeypatch.setattr(
         onnxruntime, "InferenceSession", lambda *given: calls.append("session") or session(*given)
     )
-    model = SentenceModel.fetch(str(tiny))
+    model = pretrained.fetch(str(tiny))
     ExportedEncoder(model, graph.build(model, 0))
     assert calls == ["off", "session"]

@@ -10,6 +10,7 @@ import pytest
 
 from educe_jax.config.defaults import MULTILINGUAL_ENCODER
 from educe_jax.errors import UserError
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import hub
 from educe_jax.runtime.encoder import cache
@@ -43,16 +44,14 @@ def test_a_blank_line_ends_a_sentence_and_a_long_one_is_halved():
 @pytest.mark.parametrize("name", recorded.MODELS)
 def test_vectors_are_those_of_sentence_transformers(name):
     expected = np.array(json.loads(recorded.FILE.read_text())[name])
-    model = dataclasses.replace(
-        SentenceModel.fetch(name), usage=Usage()
-    )  # Recorded with no prompt.
+    model = dataclasses.replace(pretrained.fetch(name), usage=Usage())  # Recorded with no prompt.
     found = SentenceEncoder(model, "float32").encode(recorded.SENTENCES)
     errors = np.linalg.norm(found[:, :: recorded.STRIDE] - expected, axis=1)
     assert (errors < 0.005 * np.linalg.norm(expected, axis=1)).all()
 
 
 def test_a_vector_is_the_same_in_any_company_and_from_the_cache(monkeypatch):
-    encoder = SentenceEncoder(SentenceModel.fetch(recorded.MODELS[0]))
+    encoder = SentenceEncoder(pretrained.fetch(recorded.MODELS[0]))
     texts = [f"Order {number} is late." for number in range(50)]
     alone = encoder.encode(texts[7:8])
     remembering = SentenceEncoder(encoder.model, remember=True)
@@ -65,7 +64,7 @@ def test_another_architecture_is_refused(tmp_path):
     config = shutil.copy(hub.fetch(recorded.MODELS[0], "config.json"), tmp_path)
     (tmp_path / "config.json").write_text(open(config).read().replace('"bert"', '"t5"'))  # noqa: SIM115
     with pytest.raises(UserError, match="model_type is t5"):
-        SentenceModel.fetch(str(tmp_path))
+        pretrained.fetch(str(tmp_path))
 
 
 ENGLISH = ["My parcel arrived late, and the box was completely wet when I opened it."] * 8
@@ -77,7 +76,7 @@ GERMAN = ["Die Lieferung kam leider verspätet, und die Verpackung war völlig d
     [(ENGLISH, None), (GERMAN, "of these texts (de)"), (ENGLISH + GERMAN, "some of these texts")],
 )
 def test_another_language_gets_a_warning_even_in_part_of_a_file(texts, said):
-    legibility = Legibility(SentenceModel.fetch(recorded.MODELS[0]).tokenizer)
+    legibility = Legibility(pretrained.fetch(recorded.MODELS[0]).tokenizer)
     warnings = legibility.warn_of_languages(languages.find(texts), "it")
     assert [said in w and MULTILINGUAL_ENCODER in w for w in warnings] == [True] * bool(said)
 
@@ -96,18 +95,18 @@ def test_odd_texts_are_cut_within_the_limit():
 
 def test_an_encoder_is_used_as_its_makers_say(tmp_path):
     options = {"prompts": {"query": "my "}, "default_prompt_name": "query", "truncate_dim": 5}
-    model = SentenceModel.fetch(str(tiny_encoder.write(tmp_path, ENGLISH, **options)))
+    model = pretrained.fetch(str(tiny_encoder.write(tmp_path, ENGLISH, **options)))
     plain = SentenceEncoder(dataclasses.replace(model, usage=Usage()))
     model.save(tmp_path)
     encoder = SentenceEncoder(SentenceModel.restore(tmp_path))
     np.testing.assert_array_equal(encoder.encode(["box"]), plain.encode(["my box"])[:, :5])
     # Of its 40 places, one holds the prompt.
     assert encoder.overflows(["box " * 39, "box " * 40]).tolist() == [False, True]
-    assert SentenceModel.fetch("intfloat/e5-small-v2").usage.prompt == "query: "
+    assert pretrained.fetch("intfloat/e5-small-v2").usage.prompt == "query: "
 
 
 def test_a_pickle_holds_the_weights_once():
-    encoder = SentenceEncoder(SentenceModel.fetch(recorded.MODELS[0]))
+    encoder = SentenceEncoder(pretrained.fetch(recorded.MODELS[0]))
     encoder.encode(ENGLISH)
     size = sum(tensor.nbytes for tensor in encoder.model.tensors.values())
     assert size < len(pickle.dumps(encoder)) < 1.1 * size
@@ -116,7 +115,7 @@ def test_a_pickle_holds_the_weights_once():
 @pytest.mark.parametrize("where", [0, 0.3, 0.5, 0.7, 0.95])
 def test_a_damaged_cache_changes_no_vector(where, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("EDUCE_CACHE", str(tmp_path / "cache"))
-    model = SentenceModel.fetch(str(tiny_encoder.write(tmp_path / "encoder", ENGLISH)))
+    model = pretrained.fetch(str(tiny_encoder.write(tmp_path / "encoder", ENGLISH)))
     texts = [f"my parcel {'was ' * (n % 20)}late {'box ' * (n // 20)}" for n in range(200)]
     expected = SentenceEncoder(model, remember=True).encode(texts)
     (path,) = tmp_path.rglob("*.sqlite")

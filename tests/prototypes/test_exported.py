@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from educe_jax import EduceClassifier, UserError
-from educe_jax.features.sentences import graph
+from educe_jax.features.sentences import graph, pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.runtime import saved
 from educe_jax.runtime.encoder.exported import ExportedEncoder
@@ -39,7 +39,7 @@ def light(tickets_export):
     ],
 )
 def test_the_graph_computes_what_jax_does(pooling, usage, is_relative, tmp_path):
-    model = SentenceModel.fetch(str(tiny_encoder.write(tmp_path / "tiny", TEXTS)))
+    model = pretrained.fetch(str(tiny_encoder.write(tmp_path / "tiny", TEXTS)))
     relative = {"relative_bias": np.random.default_rng(0).normal(size=(32, 2)).astype(np.float16)}
     spec = dataclasses.replace(model.spec, pooling=pooling, normalise=is_relative)
     model = SentenceModel(

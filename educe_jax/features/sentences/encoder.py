@@ -135,8 +135,8 @@ class SentenceEncoder(Encoder):
 
     def _ids(self, pieces: list[Pieces], width: int) -> Ids:
         ids = np.full((self._rows(width), width), -1)
-        for row, own in zip(ids, pieces, strict=False):
-            row[: len(own)] = own
+        for row, sentence in zip(ids, pieces, strict=False):
+            row[: len(sentence)] = sentence
         return ids
 
     def _vectors(self, ids: Ids, params: Any) -> np.ndarray:

@@ -158,7 +158,7 @@ class _Graph:
         return self._model.tensors[name].astype(np.float32)
 
     def _op(self, kind: str, *inputs: Value, **attributes: Any) -> str:
-        names = [own if isinstance(own, str) else self._constant(own) for own in inputs]
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self._nodes.append(helper.make_node(kind, names, [f"n{len(self._nodes)}"], **attributes))
         return str(self._nodes[-1].output[0])
 

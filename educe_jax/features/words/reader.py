@@ -17,6 +17,7 @@ from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Corpus
 from educe_jax.errors import UserError
 from educe_jax.features.inputs import TrainingInputs, warn_of_cuts
+from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.features.words.context import Context, sentences
 from educe_jax.features.words.tuning import TunedVectors, tune
@@ -175,7 +176,7 @@ def _hashes(encoded: Encoded, targets: Targets) -> dict[str, str]:
 
 def _context_model(name: str) -> SentenceModel:
     try:
-        return SentenceModel.fetch(name)
+        return pretrained.fetch(name)
     except UserError as error:
         raise UserError(
             f"--encoder=context needs a sentence encoder as --vectors. {error}"

@@ -2,6 +2,7 @@
 
 import numpy as np
 from jaxtyping import Float
+from sklearn.linear_model import LogisticRegression
 
 from educe_jax.errors import UserError
 
@@ -33,8 +34,6 @@ def require_room(seeds: dict[str, list[str]], concepts: int | None) -> None:
 
 def seed_direction(phrases: Vectors, background: Vectors) -> Float[np.ndarray, " dimension"]:
     """An alpha under which the phrases are present and ordinary excerpts are not."""
-    from sklearn.linear_model import LogisticRegression  # Slow to import, and rarely needed.
-
     is_phrase = np.arange(len(phrases) + len(background)) < len(phrases)
     # Strongly regularised, so that the concept reaches beyond the few phrases given.
     classifier = LogisticRegression(C=0.01, fit_intercept=False, class_weight="balanced")

@@ -108,16 +108,16 @@ def _groups(
         linked = (
             _linked(things, seen, words, alike) if config.has("merging") else [[n] for n in things]
         )
-        groups += [_Group(own, _rows_of(own)) for own in linked]
+        groups += [_Group(alike_nouns, _rows_of(alike_nouns)) for alike_nouns in linked]
     groups = [group for group in groups if len(group.rows) >= _fewest(len(seen))]
     return sorted(groups, key=lambda group: -len(group.rows))[: MAX_CONCEPTS // 4]
 
 
 def _tells_the_label(noun: Phrase, labels: Float[np.ndarray, "rows labels"]) -> bool:
     """Where labels are subjects, a thing that comes up under all of them is no reason."""
-    usual, own = labels.mean(0), labels[noun.rows].mean(0)
-    is_surer = stats.entropy(own) < stats.entropy(usual) / 2
-    return bool(is_surer or stats.entropy(own, usual) > PrototypeConfig.least_information)
+    usual, with_noun = labels.mean(0), labels[noun.rows].mean(0)
+    is_surer = stats.entropy(with_noun) < stats.entropy(usual) / 2
+    return bool(is_surer or stats.entropy(with_noun, usual) > PrototypeConfig.least_information)
 
 
 def _coherence(seen: Vectors) -> float:
@@ -146,8 +146,8 @@ def _linked(
         cosines = seen @ seen[noun.rows].mean(0)
         cosines[noun.rows] = -np.inf
         neighbours.append(seen[np.argsort(-cosines)[:count]].mean(0))
-    own = PrototypeConfig.word_weight * unit(words - words.mean(0))
-    tree = hierarchy.linkage(np.hstack([unit(np.array(neighbours)), own]), "average", "cosine")
+    of_words = PrototypeConfig.word_weight * unit(words - words.mean(0))
+    tree = hierarchy.linkage(np.hstack([unit(np.array(neighbours)), of_words]), "average", "cosine")
     group = hierarchy.fcluster(tree, 1 - alike, "distance")
     return [
         [things[at] for at in np.flatnonzero(group == one).tolist()] for one in np.unique(group)

@@ -28,11 +28,14 @@ def gather(
         model.reader, sample, model.sides, leanings[sample.rows], model.settings
     )
     model, centres = model.with_params(space=space), placing.centres_of(model, found)
-    own = placing.centres_of(model, given.topics)
-    owned = {name_key(topic.name): centre for topic, centre in zip(given.topics, own, strict=True)}
+    owners_centres = placing.centres_of(model, given.topics)
+    owned = {
+        name_key(topic.name): centre
+        for topic, centre in zip(given.topics, owners_centres, strict=True)
+    }
     for at, topic in enumerate(found):  # A namesake of the owner's topic is that topic.
         centres[at] = owned.get(name_key(topic.name), centres[at])
-    covered = placing.covers(space.view, centres, given.topics, own)
+    covered = placing.covers(space.view, centres, given.topics, owners_centres)
     taken = {name_key(topic.name) for topic in given.with_other().topics}
     new = [
         topic
@@ -95,13 +98,13 @@ def _with_seeds(model: PrototypePredictor, file: Definitions, clauses: Clauses) 
     texts, topics = list(map(spaced, clauses.texts)) if seeds else [], []
     for at, (name, phrases) in enumerate(seeds.items()):
         wanted = list(map(spaced, phrases))
-        rows = [row for row, text in enumerate(texts) if any(own in text for own in wanted)]
+        rows = [row for row, text in enumerate(texts) if any(phrase in text for phrase in wanted)]
         vectors, found = clauses.table[rows].astype(np.float32), [clauses.texts[r] for r in rows]
         chosen = examples.picked(vectors, found, PrototypeConfig.examples)
-        own = tuple(dict.fromkeys([*phrases, *chosen]))
-        strengths = model.sides.strengths(model.leanings(model.reader.encode_whole(own))).mean(0)
+        listed = tuple(dict.fromkeys([*phrases, *chosen]))
+        strengths = model.sides.strengths(model.leanings(model.reader.encode_whole(listed))).mean(0)
         tags = model.sides.tags(model.labels)
         first, *others = (tags[side] for side in np.argsort(-strengths))
         entries = Entry(first, at - len(seeds), name), *map(Entry, others * model.sides.are_scales)
-        topics.append(Topic(name, own, concepts=entries))
+        topics.append(Topic(name, listed, concepts=entries))
     return file._replace(topics=(*topics, *(t for t in file.topics if t.name not in seeds)))

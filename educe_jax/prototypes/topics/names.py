@@ -42,7 +42,7 @@ def keywords(phrases: Sequence[Phrase], concept_of: np.ndarray, concepts: int) -
     def counts(rows: np.ndarray) -> np.ndarray:
         return np.bincount(rows[rows >= 0], minlength=concepts)
 
-    hits = np.reshape([counts(concept_of[own.rows]) for own in phrases], (-1, concepts))
+    hits = np.reshape([counts(concept_of[phrase.rows]) for phrase in phrases], (-1, concepts))
     scores = (hits - 0.5) / (hits.sum(1, keepdims=True) + counts(concept_of)).clip(1)
     ranked = np.argsort(-scores, axis=0, kind="stable")[:_KEYWORDS].T
     return [

@@ -66,9 +66,9 @@ def phrases(
             uses[words].append(use)
     handles = {word.lower() for text in excerpts for word in _HANDLE.findall(text)}
     found = [
-        _phrase(words, own, handles)
-        for words, own in uses.items()
-        if len(own) >= fewest and len({text_of[use.row] for use in own}) >= fewest
+        _phrase(words, of_phrase, handles)
+        for words, of_phrase in uses.items()
+        if len(of_phrase) >= fewest and len({text_of[use.row] for use in of_phrase}) >= fewest
     ]
     return sorted(found, key=lambda phrase: (-len(phrase.rows), phrase.words))
 
@@ -94,7 +94,7 @@ def things(found: Sequence[Phrase]) -> list[Phrase]:
 def proper_names(texts: Sequence[str], language: str, fewest: int) -> list[str]:
     """The handles and capitalised words that at least `fewest` texts use, the commonest first."""
     handles = (set(map(str.lower, _HANDLE.findall(text))) for text in texts)
-    counts = collections.Counter(f"@{handle}" for own in handles for handle in own)
+    counts = collections.Counter(f"@{handle}" for of_text in handles for handle in of_text)
     for phrase in phrases(texts, np.arange(len(texts)), language, fewest):
         if phrase.is_proper and len(phrase.words) == 1:
             counts[phrase.written] = len(phrase.rows)
@@ -138,14 +138,14 @@ def _uses(row: int, excerpt: str, language: str) -> Iterator[tuple[tuple[str, ..
             is_head = last == (at - 1 if language in COPULAS else first)
             is_head |= not grammar.articles
             for start in range(max(last - 1, first), last + (not is_unspaced)):
-                own = tokens[start : last + 1]
+                phrase = tokens[start : last + 1]
                 # "My PIN" is no firm.
-                is_acronym = has_article and own[0].isupper() and before != "the"
+                is_acronym = has_article and phrase[0].isupper() and before != "the"
                 is_telling = start > 1 and tokens[start - 1] not in '.!?:"“' and language != "de"
-                capital = own[0][0].isupper() and not is_acronym if is_telling else None
-                written = ("" if is_unspaced else " ").join(own)
+                capital = phrase[0][0].isupper() and not is_acronym if is_telling else None
+                written = ("" if is_unspaced else " ").join(phrase)
                 yield (
-                    tuple(map(str.lower, own)),
+                    tuple(map(str.lower, phrase)),
                     _Use(
                         row, written, is_head, is_head and is_likely, is_head and is_sure, capital
                     ),

@@ -28,8 +28,8 @@ def discover(
     topic = model.placer(placing.place(model, file)).place(clauses, tones).topic
     text = clauses.text_of_word()
     counts = {
-        own.name: len(set(text[(topic == at) & (clauses.ids > 0)]))
-        for at, own in enumerate(file.topics)
+        listed.name: len(set(text[(topic == at) & (clauses.ids > 0)]))
+        for at, listed in enumerate(file.topics)
     }
-    ranked = sorted(file.topics, key=lambda own: (own.is_other, -counts[own.name]))
-    return Definitions(tuple(own._replace(approved=None) for own in ranked)), counts
+    ranked = sorted(file.topics, key=lambda listed: (listed.is_other, -counts[listed.name]))
+    return Definitions(tuple(listed._replace(approved=None) for listed in ranked)), counts

@@ -65,8 +65,8 @@ class ExportedEncoder(Encoder):
 
     def _run(self, pieces: list[Pieces]) -> Iterator[tuple[list[int], np.ndarray]]:
         by_length, batches = collections.defaultdict(list), []
-        for row, own in enumerate(pieces):
-            by_length[len(own)].append(row)
+        for row, sentence in enumerate(pieces):
+            by_length[len(sentence)].append(row)
         for length, rows in sorted(by_length.items(), reverse=True):
             size = max(_PIECES_PER_BATCH // length, 1)
             batches += [rows[at : at + size] for at in range(0, len(rows), size)]

@@ -69,13 +69,15 @@ _KINDS = {
 def usual(languages: Sequence[str], train: Examples) -> tuple[str, ...]:
     """All of these languages' formulas, but for a kind that is itself what a label means."""
     kinds = (tuple(kind.split("; ")) for code in languages for kind in _KINDS.get(code, ()))
-    return tuple(own for kind in kinds if not _means_a_label(kind, train) for own in kind)
+    return tuple(formula for kind in kinds if not _means_a_label(kind, train) for formula in kind)
 
 
 def without(formulas: tuple[str, ...], corrections: Sequence[Correction]) -> tuple[str, ...]:
     """One that the owner has corrected is a reason after all."""
-    texts = [own.text for own in corrections if matcher(formulas)(own.text)]
-    return tuple(own for own in formulas if not any(matcher((own,))(text) for text in texts))
+    texts = [correction.text for correction in corrections if matcher(formulas)(correction.text)]
+    return tuple(
+        formula for formula in formulas if not any(matcher((formula,))(text) for text in texts)
+    )
 
 
 @functools.lru_cache(32)

@@ -32,7 +32,7 @@ def of(reader: ClauseReader, pushes: Float[np.ndarray, " terms"], place: Place) 
     if reader.cutting is Cutting.PASSAGES:
         sentences, starts = reader.sentences(excerpt), np.array([start for start, _ in spans])
         inside = [(first <= starts) & (starts < last) for first, last in sentences]
-        best = int(np.argmax([weights @ own for own in inside]))
+        best = int(np.argmax([weights @ is_inside for is_inside in inside]))
         marks["sentence"], weights = located(*sentences[best]), weights * inside[best]
     least = _LEAST_SHARE * weights.max(initial=0)
     weights *= [not is_filler(word, reader.languages[0]) for word in words]

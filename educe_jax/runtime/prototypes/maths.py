@@ -15,7 +15,7 @@ Scalar = Float[Array, ""]
 def library(*arrays: Array) -> Any:
     """jax.numpy if any of the arrays is JAX's, and otherwise NumPy."""
     found = (array.__array_namespace__() for array in arrays)
-    return next((own for own in found if own is not np), np)
+    return next((module for module in found if module is not np), np)
 
 
 def leaning(

@@ -67,8 +67,8 @@ class PrototypePredictor(Predictor):
     @functools.cached_property
     def pairs(self) -> list[list[tuple[int, int]]]:
         owners = self.topics.owners
-        listed = (np.argwhere(owners == own).tolist() for own in range(owners.max() + 1))
-        return [[(topic, side) for topic, side in own] for own in listed]
+        listed = (np.argwhere(owners == concept).tolist() for concept in range(owners.max() + 1))
+        return [[(topic, side) for topic, side in pairs] for pairs in listed]
 
     def plain_name(self, pair: tuple[int, int]) -> str:
         """The topic's name, with the side unless this is a named topic's first label."""
@@ -85,9 +85,9 @@ class PrototypePredictor(Predictor):
         """
         logits, link, found = self.logits(amounts), self.task.link, []
         values, directions = self.sides.scale_values(self.labels), self.sides.directions()
-        for own, weights, pairs in zip(amounts.T, self.weights, self.pairs, strict=True):
-            rows = np.flatnonzero(own)
-            moves = link(logits[rows]) - link(logits[rows] - own[rows, None] * weights)
+        for amount, weights, pairs in zip(amounts.T, self.weights, self.pairs, strict=True):
+            rows = np.flatnonzero(amount)
+            moves = link(logits[rows]) - link(logits[rows] - amount[rows, None] * weights)
             move, direction = moves.sum(0) / max(len(rows), 1), directions[pairs[0][1]]
             label = (direction if self.task.has_labels else np.abs(direction)).argmax()
             found.append(float(move[label] if values is None else move @ values))
@@ -109,15 +109,17 @@ class PrototypePredictor(Predictor):
         def entries(at: int) -> tuple[Entry, ...]:
             has_side = topics.owners[at] >= 0 if self.file.topics[at].ignore else topics.offered[at]
             listed = (entry(at, int(side)) for side in np.flatnonzero(has_side))
-            return tuple(sorted(listed, key=lambda own: (own.id is None, own.id)))
+            return tuple(sorted(listed, key=lambda entry: (entry.id is None, entry.id)))
 
-        listed = (own._replace(concepts=entries(at)) for at, own in enumerate(self.file.topics))
+        listed = (topic._replace(concepts=entries(at)) for at, topic in enumerate(self.file.topics))
         return self.file._replace(topics=tuple(listed), formulas=self.reader.formulas)
 
     def manifest_fields(self) -> dict[str, Any]:
         return {
-            "topics": [dict(zip(Topic._fields[:4], own, strict=False)) for own in self.file.topics],
-            "corrections": [own[:3] for own in self.file.corrections],
+            "topics": [
+                dict(zip(Topic._fields[:4], topic, strict=False)) for topic in self.file.topics
+            ],
+            "corrections": [correction[:3] for correction in self.file.corrections],
             "discover": self.file.discover,
             "positions": self.positions,
             **({"exported": self.reader.encoder.precision} if self.is_export else {}),
@@ -127,9 +129,10 @@ class PrototypePredictor(Predictor):
     def restored_fields(cls, manifest: dict[str, Any], params: Params) -> dict[str, Any]:
         file = Definitions(
             tuple(
-                Topic(**own | {"examples": tuple(own["examples"])}) for own in manifest["topics"]
+                Topic(**topic | {"examples": tuple(topic["examples"])})
+                for topic in manifest["topics"]
             ),
-            tuple(Correction(*own) for own in manifest["corrections"]),
+            tuple(Correction(*fields) for fields in manifest["corrections"]),
             manifest["discover"],
         )
         params = parameters.from_format_3(params) if manifest["format_version"] == 3 else params
@@ -187,7 +190,7 @@ class PrototypePredictor(Predictor):
             place["strength"] = round(float(found.strength[at]), 4)
             place["share"] = float(found.amount[at] / decision.amounts[row, concept])
             listed[row].setdefault(concept, []).append(place)
-        return [{concept: _strongest(own) for concept, own in one.items()} for one in listed]
+        return [{concept: _strongest(places) for concept, places in one.items()} for one in listed]
 
     def absent_entry(self, concept: int) -> dict[str, Any]:
         entry = {"topic": self.notes[concept]["topic"], "amount": 0.0, "excerpts": []}
@@ -233,5 +236,5 @@ class PrototypePredictor(Predictor):
 
 def _strongest(listed: list[Place]) -> Place:
     best = max(listed, key=lambda place: place["strength"])
-    own = {key: value for key, value in best.items() if key not in ("strength", "share")}
-    return own | {"excerpts": listed}
+    located = {key: value for key, value in best.items() if key not in ("strength", "share")}
+    return located | {"excerpts": listed}

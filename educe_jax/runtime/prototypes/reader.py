@@ -109,7 +109,9 @@ class ClauseReader(EncoderReader):
 
     def tone(self) -> Float[np.ndarray, " dimension"]:
         """The direction from blame to praise."""
-        praise, blame = (self.encoder.encode(own).mean(0, np.float32) for own in (PRAISE, BLAME))
+        praise, blame = (
+            self.encoder.encode(verdicts).mean(0, np.float32) for verdicts in (PRAISE, BLAME)
+        )
         return unit((praise - blame)[None])[0]
 
     def encode(self, texts: Sequence[str]) -> Clauses:
@@ -129,11 +131,11 @@ class ClauseReader(EncoderReader):
 
     def cut(self, texts: Sequence[str]) -> Cut:
         found = list(map(self._split, texts))
-        pieces = list(itertools.chain.from_iterable(own for own, _ in found))
+        pieces = list(itertools.chain.from_iterable(of_text for of_text, _ in found))
         return Cut(
             [self.tokenizer.without_ignored(piece.text) for piece in pieces],
             [(piece.start, piece.end) for piece in pieces],
-            np.array([len(own) for own, _ in found], int),
+            np.array([len(of_text) for of_text, _ in found], int),
             np.array([truncated for _, truncated in found], bool),
         )
 
@@ -162,7 +164,7 @@ class ClauseReader(EncoderReader):
                 is_word and word in self.vocabulary.columns
             )
 
-        readable = np.array([any(map(is_known, own)) for own in words], bool)
+        readable = np.array([any(map(is_known, excerpt)) for excerpt in words], bool)
         text = np.repeat(np.arange(len(cut.lengths)), cut.lengths)
         overflows = np.bincount(text[self.encoder.overflows(cut.texts)], minlength=len(cut.lengths))
         most_terms = PASSAGE_TERMS if self.cutting is Cutting.PASSAGES else CLAUSE_TERMS

@@ -49,7 +49,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, clauses: Sequence[Words], most: int) -> Self:
-        counts = collections.Counter(t for own in clauses for t in terms_of(own, PASSAGE_TERMS))
+        counts = collections.Counter(t for words in clauses for t in terms_of(words, PASSAGE_TERMS))
         kept = {term: count for term, count in counts.most_common(most) if count > 1}
         uses = np.array(list(kept.values()), float)
         idf = np.log(len(clauses) / uses) + 1

@@ -66,7 +66,7 @@ def split(
         for sentence in _in_windows(text, stripped(text, *paragraph.span()), language)
         for part in _pieces(text, sentence, language, cutters)
     )
-    pieces = [piece(clean, *own) for own in itertools.islice(ranges, max_words + 1)]
+    pieces = [piece(clean, *span) for span in itertools.islice(ranges, max_words + 1)]
     return pieces[:max_words], limit < len(text) or len(pieces) > max_words
 
 

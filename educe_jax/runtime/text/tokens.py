@@ -91,7 +91,7 @@ class Tokenizer:
         """The half-open character ranges of the first `limit` words."""
         clean = self.clean(text)
         ranges = itertools.islice(self.plain_spans(clean.text), limit)
-        return [clean.original(*own) for own in ranges]
+        return [clean.original(*span) for span in ranges]
 
     def plain_spans(self, clean: str) -> Iterator[tuple[int, int]]:
         ready, pattern = self._ready(clean)
