@@ -1,4 +1,4 @@
-"""Classifiers that predict only from a few binary concepts, each backed by an excerpt.
+"""Classifiers that predict only from a few concepts, each backed by an excerpt.
 
 The names here, in `educe_jax.core` and in `educe_jax.spark` are public and stay stable.
 Other modules are internal.

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 from sklearn.exceptions import ConvergenceWarning
 
+from educe_jax.config import machine
 from educe_jax.data.examples import Weights
 from educe_jax.evaluation.ngrams import Ngrams
 from educe_jax.tasks import Logits, PerLabel, Regression, Targets
@@ -47,11 +49,13 @@ def predict(features: Ngrams, targets: Targets, weights: Weights) -> Logits:
     def outputs_of(rows: Ngrams, amounts: Columns) -> Columns:
         return rows.similarities(known, amounts) + amounts.sum(0)  # The sum is the bias.
 
-    outputs = []
-    for start in range(0, targets.shape[1], _LABELS_AT_ONCE):
+    def from_label(start: int) -> Columns:
         columns = np.ascontiguousarray(goals[:, start : start + _LABELS_AT_ONCE], np.float32)
         amounts = _fit(lambda amounts: outputs_of(known, amounts), columns, roots, has_margin)
-        outputs.append(outputs_of(rest, amounts))
+        return outputs_of(rest, amounts)
+
+    with ThreadPoolExecutor(machine.cores()) as pool:
+        outputs = list(pool.map(from_label, range(0, targets.shape[1], _LABELS_AT_ONCE)))
     return offset + np.hstack(outputs) * scale
 
 
