@@ -11,7 +11,7 @@ from tests import planted
 from tests.prototypes.test_end_to_end import LABELS, TEXTS
 
 PAGE = (planted.ROOT / "docs/deploying.md").read_text("utf-8").replace("\\\n", "")
-COMMANDS = [shlex.split(line) for line in re.findall(r"(?m)^ {4}python -m experiments\.(.*)", PAGE)]
+COMMANDS = [shlex.split(line) for line in re.findall(r"(?m)^educe (.*)", PAGE)]
 
 
 def task(number, text, label):
@@ -24,7 +24,7 @@ def task(number, text, label):
 def test_from_an_export_to_a_served_model(run, browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tasks = list(map(task, range(len(TEXTS)), TEXTS, LABELS))
-    (tmp_path / "export.json").write_text(json.dumps(tasks))
+    (tmp_path / "tickets.json").write_text(json.dumps(tasks))
     *steps, (_, *serving) = COMMANDS
     printed = {name: run(name, *flags) for name, *flags in steps}
     assert "Handled automatically" in printed["calibrate"] and "he, she" in printed["audit"]
@@ -33,11 +33,10 @@ def test_from_an_export_to_a_served_model(run, browser, tmp_path, monkeypatch):
         scores["calibration"]["calibrated"]
         and scores["marked_rationales"]["excerpts"]["recall"] > 0.8
     )
-    answers = [*map(json.loads, (tmp_path / "answers.jsonl").read_text().splitlines())]
-    assert len(answers) == len(TEXTS) and "needs_review" in answers[0]
 
     body = re.search(r"-d '(.*)'", PAGE)[1]
-    expected = EduceClassifier.load("ready").explain(json.loads(body)["texts"])
+    expected = EduceClassifier.load("light").explain(json.loads(body)["texts"])
+    assert "needs_review" in expected[0]
     server = planted.start("serve", *serving, "--port=0")
     try:
         line = next(line for line in server.stderr if "Serving on" in line)
