@@ -11,15 +11,18 @@ PROGRAMS_BY_TASK = {
     "Train a model": {
         "train": "Learn from labelled texts, and write a model and a report.",
         "discover": "Find the topics of texts that have no labels.",
+        "suggest": "Choose the rows that are most worth labelling.",
     },
     "Check it and correct it": {
         "review": "Rename, correct and approve its topics in a browser.",
         "correct": "Apply an edited concept file to a run.",
         "evaluate": "Score it on labelled texts.",
+        "compare": "See which answers would change if it replaced another.",
         "audit": "See whether swapping names or other terms changes its answers.",
     },
     "Put it to work": {
         "predict": "Label and explain one text, or each row of a file.",
+        "topics": "Count what people say by a column or by period, and what changed.",
         "calibrate": "Choose how many doubtful texts go to a person.",
         "export": "Write a fast copy that runs without JAX.",
         "serve": "Answer over HTTP.",

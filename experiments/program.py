@@ -177,6 +177,18 @@ def tune_for_prediction(is_exported: bool) -> None:
     threadpoolctl.threadpool_limits(1, "blas")
 
 
+def log_each_message_once() -> None:
+    said = set[str]()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_said = record.getMessage() in said
+        said.add(record.getMessage())
+        return not was_said
+
+    for handler in logging.getLogger("educe_jax").handlers:
+        handler.addFilter(is_new)
+
+
 def training_devices() -> int:
     """On two cores, a device each is a tenth faster than one that shares out each product."""
     return min(machine.cores(), 2)

@@ -29,12 +29,14 @@ def entry(name, thing):
 
 def methods(owner):
     for name, member in vars(owner).items():
+        if name.startswith("_"):
+            continue
         found = member if isinstance(member, property) else inspect.unwrap(getattr(owner, name))
         found = getattr(found, "__func__", found)
         source = getattr(found, "fget", found)
-        if not name.startswith("_") and getattr(source, "__module__", "") == api.__name__:
+        if inspect.isfunction(source) and source.__module__ == owner.__module__:
             signature, text = entry(name, found)
-            if name in vars(api._Estimator) and owner is not api._Estimator:
+            if name in vars(api._Estimator) and api._Estimator in owner.__bases__:
                 continue
             yield f"- **`{signature}`** {' '.join(text.split())}"
 
@@ -43,9 +45,9 @@ def page():
     parts = [_HEAD]
     for name in educe_jax.__all__:
         owner = getattr(educe_jax, name)
-        parts += [f"## `{name}`\n", entry(name, owner)[1] + "\n"]
-        if issubclass(owner, api._Estimator):
-            parts.append("\n".join(methods(owner)) + "\n")
+        parts.append("## `{}`\n\n{}\n".format(*entry(name, owner)))
+        if listed := inspect.isclass(owner) and list(methods(owner)):
+            parts.append("\n".join(listed) + "\n")
         if owner is api.EduceRegressor:
             parts += ["## Methods of both estimators\n", "\n".join(methods(api._Estimator)) + "\n"]
     parts += ["## `educe_jax.core`\n", core.__doc__ + "\n"]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from educe_jax.data.examples import COLUMN_END, Examples, rare_labels
-from educe_jax.data.tables import columns, measurements
+from educe_jax.data.tables import columns, formats, measurements
 from educe_jax.data.tables import labels as label_cells
 from educe_jax.errors import UserError
 
@@ -108,6 +108,21 @@ def measured(texts: Any, values: Any) -> tuple[Examples, np.ndarray]:
     if len(huge := np.argwhere(np.abs(targets) > measurements.LARGEST)):
         raise UserError(f"Example {huge[0, 0] + 1} is infinite, or past {measurements.LARGEST:g}.")
     return _examples(texts, targets), ~np.isnan(targets).any(axis=-1)
+
+
+def as_label_cells(labels: Any, classes: Sequence[str]) -> list[dict[str, str]]:
+    """Each row's cells by column, as a file would have them. A matrix has a column a class."""
+
+    def cell(value: Any) -> str:
+        plain = list(map(_plain, value)) if _is_list(value) else value
+        return "" if _is_missing(value) else formats.as_text(plain)
+
+    rows = _rows(labels, "labels")
+    if len(getattr(labels, "shape", ())) < 2:
+        return [{"label": cell(row)} for row in rows]
+    width = labels.shape[1]
+    names = getattr(labels, "columns", classes if len(classes) == width else range(width))
+    return [dict(zip(map(str, names), map(cell, row), strict=True)) for row in rows]
 
 
 def column_names(values: Any, count: int) -> tuple[str, ...]:

@@ -7,9 +7,10 @@ from scipy import special
 from educe_jax.data import splits
 from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Examples
+from educe_jax.evaluation.shares import Z, wilson
 from educe_jax.tasks import Logits, Task
 
-_FOLDS, _RESAMPLES, _Z = 5, 200, 1.96
+_FOLDS, _RESAMPLES = 5, 200
 
 
 def interval(task: Task, margins: Logits, examples: Examples) -> list[float]:
@@ -39,12 +40,6 @@ def interval(task: Task, margins: Logits, examples: Examples) -> list[float]:
     return [min(low, least[0]), max(high, least[1])]
 
 
-def wilson(share: float, count: float) -> list[float]:
-    middle, shrink = share + _Z**2 / (2 * count), 1 + _Z**2 / count
-    half = _Z * np.sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2))
-    return [max(float(middle - half) / shrink, 0), min(float(middle + half) / shrink, 1)]
-
-
 def cross_fitted_margins(task: Task, logits: Logits, examples: Examples) -> Logits:
     """The logits less the thresholds that the other folds choose, where the task has any."""
     if not task.has_thresholds:
@@ -65,6 +60,6 @@ def _independent_rows(is_right: Bool[np.ndarray, " examples"], group: Groups) ->
     between = (np.bincount(group, residuals) ** 2).sum()
     if not between or groups in (1, len(group)):
         return groups
-    caution = (groups - 1) / groups * (_Z / special.stdtrit(groups - 1, 0.975)) ** 2
+    caution = (groups - 1) / groups * (Z / special.stdtrit(groups - 1, 0.975)) ** 2
     rows = caution * len(group) * (residuals**2).sum() / between
     return float(np.clip(rows, groups, len(group)))

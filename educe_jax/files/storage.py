@@ -75,6 +75,13 @@ def write_json(path: Location, content: Any) -> None:
         file.write(text + "\n")
 
 
+def ending(path: Location, *allowed: str) -> str:
+    """The ending of an output's name, which chooses its format."""
+    if (found := Path(path).suffix.lower()) not in allowed:
+        raise UserError(f"{path} must end in {' or '.join(allowed)}.")
+    return found
+
+
 def require_writable(path: Location) -> None:
     """Says, before the work that would be lost, why a file cannot be written."""
     target = absolute(path)

@@ -6,7 +6,6 @@ give the training excerpts leanings that are as unsure as those of new texts, fo
 
 import dataclasses
 import functools
-import hashlib
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -22,7 +21,7 @@ from educe_jax.data.examples import Examples, example_weights
 from educe_jax.prototypes import solver
 from educe_jax.runtime.prototypes import maths
 from educe_jax.runtime.prototypes.leanings import leanings_of
-from educe_jax.runtime.prototypes.parameters import Unseen, Weights
+from educe_jax.runtime.prototypes.parameters import Unseen, Weights, keys_of
 from educe_jax.runtime.prototypes.reader import Clauses
 from educe_jax.runtime.prototypes.sides import Leanings, Sides
 
@@ -229,11 +228,6 @@ def recalled(unseen: Unseen, clauses: Clauses, otherwise: Leanings) -> Leanings:
 
 def are_known(unseen: Unseen, excerpts: Iterable[str]) -> np.ndarray:
     return np.isin(keys_of(excerpts), unseen.keys)
-
-
-def keys_of(texts: Iterable[str]) -> Int[np.ndarray, " texts"]:
-    hashes = (hashlib.sha256(text.encode(errors="replace")).digest()[:8] for text in texts)
-    return np.frombuffer(b"".join(hashes), "<i8")
 
 
 def key_of_rows(examples: Examples) -> Int[np.ndarray, " 1"]:

@@ -55,7 +55,7 @@ def differ(model: Predictor, old: Answers, new: Answers) -> Bool[np.ndarray, " t
 def compare(model: Predictor, old: Answers, new: Answers, true: Answers) -> Comparison:
     """The test is paired: McNemar's exact one for labels, and one of squared errors for values."""
     changed = differ(model, old, new)
-    gains = _errors(model, old, true) - _errors(model, new, true)
+    gains = errors(model, old, true) - errors(model, new, true)
     p_value = _mcnemar(gains) if model.task.has_labels else _sign_flips(gains)
     return Comparison(changed, changed & (gains > 0), changed & (gains < 0), p_value)
 
@@ -72,7 +72,8 @@ def _values(model: Predictor, answers: Answers) -> Float[np.ndarray, "texts labe
     return np.array(rows, float).reshape(len(answers), len(model.labels))
 
 
-def _errors(model: Predictor, answers: Answers, true: Answers) -> Float[np.ndarray, " texts"]:
+def errors(model: Predictor, answers: Answers, true: Answers) -> Float[np.ndarray, " texts"]:
+    """1 for a wrong answer and 0 for a right one; of values, the mean squared error."""
     if model.task.has_labels:
         return differ(model, answers, true).astype(float)
     return ((_values(model, answers) - _values(model, true)) ** 2).mean(1)

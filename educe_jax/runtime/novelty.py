@@ -52,6 +52,9 @@ class Novelty:
         """The cosine with the nearest training input."""
         return _nearest(_directions(vectors, self.centre), self.known)
 
+    def is_copy(self, vectors: Vectors) -> Flags:
+        return self.similarity(vectors) >= _COPY
+
     def is_far(self, vectors: Vectors) -> Flags:
         return (self.similarity(vectors) < self.least) | ~vectors.any(1)
 

@@ -232,6 +232,10 @@ class Predictor(abc.ABC):
             )
         return self.review
 
+    def was_trained_on(self, inputs: Sequence[str]) -> Flags:
+        """As far as the model remembers. Only a prototype model does, and its export does not."""
+        return np.zeros(len(inputs), bool)
+
     def unfamiliar(self, inputs: Sequence[str], encoded: Encoded) -> Flags:
         """Which inputs are unlike any training input."""
         if self.novelty is None:

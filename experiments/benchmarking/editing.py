@@ -172,6 +172,11 @@ def cebab(data: Path, name: str) -> Rows:
     )
 
 
+def banking(data: Path, name: str) -> Rows:
+    rows = read_rows(data / f"banking77/{name}.csv", ["category"])
+    return [{"text": row["text"], "label": row["category"]} for row in rows]
+
+
 def read_rows(path: Path, columns: list[str]) -> Rows:
     found = reading.read_texts(str(path), reading.TableOptions(text_column="text"), columns)
     return [{"text": text, **cells} for text, cells in found]

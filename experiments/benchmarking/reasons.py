@@ -54,9 +54,9 @@ def restaurants(data: Path, seed: int) -> Figures:
 
 
 def few_rows(data: Path, seed: int) -> Figures:
-    draw, classes = random.Random(seed), _by_label(_banking(data, "train"))
+    draw, classes = random.Random(seed), _by_label(owner.banking(data, "train"))
     train = [row for rows in classes.values() for row in draw.sample(rows, _ROWS_A_CLASS)]
-    return _beside_simple_models(train, _banking(data, "test"), seed)
+    return _beside_simple_models(train, owner.banking(data, "test"), seed)
 
 
 def complaints(data: Path, seed: int) -> Figures:
@@ -72,7 +72,11 @@ def complaints(data: Path, seed: int) -> Figures:
 
 def intents(data: Path, seed: int) -> Figures:
     """Some intents are the owner's only topics, each with a few training texts as examples."""
-    draw, train, test = random.Random(seed), _banking(data, "train"), _banking(data, "test")
+    draw, train, test = (
+        random.Random(seed),
+        owner.banking(data, "train"),
+        owner.banking(data, "test"),
+    )
     chosen = draw.sample(sorted(_by_label(train).items()), _INTENTS)
     topics = (
         Topic(label, tuple(row["text"].strip() for row in draw.sample(rows, _EXAMPLES)))
@@ -134,11 +138,6 @@ def _beside_simple_models(train: Rows, test: Rows, seed: int) -> Figures:
         Corpus("classes", inner.labels, seen, unseen, unseen), assessment
     )
     return {name: own["accuracy"] for name, own in ({"ours": assessment.scores} | simple).items()}
-
-
-def _banking(data: Path, name: str) -> Rows:
-    rows = owner.read_rows(data / f"banking77/{name}.csv", ["category"])
-    return [{"text": row["text"], "label": row["category"]} for row in rows]
 
 
 def _by_label(rows: Rows) -> dict[str, Rows]:

@@ -13,7 +13,7 @@ _HEADING = "# The versions that this model was checked with. Add educe_jax with 
 _PACKAGES = (
     *("absl-py", "beautifulsoup4", "etils[epath]", "fastapi", "filelock", "jaxtyping", "jinja2"),
     *("numpy", "orjson", "prometheus_client", "py3langid", "regex", "rich", "safetensors"),
-    *("sentencex", "threadpoolctl", "tokenizers", "tqdm", "uvicorn"),
+    *("sentencex", "threadpoolctl", "tokenizers", "tqdm", "uvicorn", "python-dateutil"),
 )
 
 

@@ -1,5 +1,7 @@
 """A prototype model's parameters. A saved model holds each under the name of its field."""
 
+import hashlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,6 +89,11 @@ class Unseen(NamedTuple):
     tuned_on: Int[np.ndarray, " texts"]
     rows: Int[np.ndarray, " known"]
     taught: Int[np.ndarray, " any"]
+
+
+def keys_of(texts: Iterable[str]) -> Int[np.ndarray, " texts"]:
+    hashes = (hashlib.sha256(text.encode(errors="replace")).digest()[:8] for text in texts)
+    return np.frombuffer(b"".join(hashes), "<i8")
 
 
 def scalar(value: float) -> Scalar:

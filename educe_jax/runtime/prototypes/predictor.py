@@ -192,6 +192,14 @@ class PrototypePredictor(Predictor):
             listed[row].setdefault(concept, []).append(place)
         return [{concept: _strongest(places) for concept, places in one.items()} for one in listed]
 
+    def was_trained_on(self, inputs: Sequence[str]) -> Flags:
+        if "unseen" not in self.params:
+            return super().was_trained_on(inputs)
+        cut = self.reader.cut(inputs)
+        is_new = ~np.isin(parameters.keys_of(cut.texts), self.unseen.keys)
+        with_new = np.repeat(np.arange(len(inputs)), cut.lengths)[is_new]
+        return (cut.lengths > 0) & ~np.isin(np.arange(len(inputs)), with_new)
+
     def absent_entry(self, concept: int) -> dict[str, Any]:
         entry = {"topic": self.notes[concept]["topic"], "amount": 0.0, "excerpts": []}
         return super().absent_entry(concept) | entry
