@@ -9,13 +9,16 @@ from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
 from educe_jax.report import legend, payload, samples, scripted, thumbnails, topics, verdict
 
-_EXCERPTS, _MOST_PATCHES, _PATCHES_IN_ALL = 4, 6, 200
+_EFFECTS, _EXCERPTS, _MOST_PATCHES, _PATCHES_IN_ALL = 3, 4, 6, 200
 
 
 def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
     """`metrics` is all of metrics.json. The assessment is of its test split, if it has one."""
     breakdown, predictor = Breakdown(assessment), assessment.predictor
-    items = payload.items(breakdown)
+    items, scale = payload.items(breakdown), legend.scale(predictor)
+    effects = {at: topics.effects(breakdown, at, _EFFECTS) for at in breakdown.ranked_concepts}
+    largest = max((abs(effect.size) for listed in effects.values() for effect in listed), default=0)
+    are_chances = predictor.task.has_labels and not scale
     return scripted.fill(
         "page.html",
         "report.js",
@@ -28,9 +31,10 @@ def render(assessment: Assessment, metrics: dict[str, Any]) -> str:
         breakdown=breakdown,
         items=items,
         exhibits=functools.partial(_exhibits, assessment),
-        full_bar=_full_bar(breakdown),
+        effects=effects,
+        full_bar=1 if are_chances or not largest else largest,
         legend=legend.entries(predictor),
-        scale=legend.scale(predictor),
+        scale=scale,
         topics=topics.commonest_first(assessment),
         misfits=topics.misfits(assessment),
     )
@@ -44,13 +48,3 @@ def _exhibits(assessment: Assessment, concept: int) -> list[str]:
     count = np.clip(_PATCHES_IN_ALL // len(predictor.concept_names), 1, _MOST_PATCHES)
     places = samples.typical_places(assessment, concept)[:count]
     return [thumbnails.patch(path, place["box"]) for path, place in places]
-
-
-def _full_bar(breakdown: Breakdown) -> float:
-    """The effect that fills a bar: certainty, or on a scale the largest effect there is."""
-    predictor = breakdown.assessment.predictor
-    if scale := legend.scale(predictor):
-        return float(np.abs(breakdown.effects @ scale.values).max()) or 1.0
-    if predictor.task.has_labels or not predictor.has_concepts:
-        return 1.0
-    return float(np.abs(breakdown.effects).max()) or 1.0

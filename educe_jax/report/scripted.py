@@ -9,7 +9,7 @@ from typing import Any
 from educe_jax.report import legend, templating, wording
 from educe_jax.runtime.predictor import Predictor
 
-_MOST_EXAMPLES = 3  # Of a concept.
+_MOST_EXAMPLES = 3
 # What would end the element, and what `printable` would spell out in a way that JSON lacks.
 _UNSAFE_IN_SCRIPT = re.compile("[<\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -21,7 +21,7 @@ def render_served(needs_token: bool) -> str:
 
 def served_model(predictor: Predictor, show_examples: bool) -> str:
     """As JSON. The examples are excerpts of the training texts."""
-    examples = to_try(predictor) if show_examples else []
+    examples = _to_try(predictor) if show_examples else []
     return json.dumps({"model": _model(predictor, show_examples), "examples": examples})
 
 
@@ -81,16 +81,11 @@ def as_script(content: Any) -> str:
     return _UNSAFE_IN_SCRIPT.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def to_try(predictor: Predictor) -> list[str]:
-    """Texts for the served page: examples of common concepts that lean different ways.
-
-    The last joins two of them. A model that keeps no examples has none to offer.
-    """
-    notes = [note for note in predictor.notes if note.get("examples")]
-    chosen: list[dict[str, Any]] = []
-    for note in sorted(notes, key=lambda note: -note.get("frequency", 0)):
-        is_new = all(note.get("topic") != other.get("topic") for other in chosen)
-        if is_new and not (chosen and note["leaning"] == chosen[-1]["leaning"]):
-            chosen.append(note)
-    texts = [note["examples"][0] for note in chosen[:4]]
-    return [*texts[:2], "\n\n".join(texts[2:])] if len(texts) > 2 else texts
+def _to_try(predictor: Predictor) -> list[str]:
+    """An example of each of the commonest topics, and then all of those in one text."""
+    by_topic: dict[str, str] = {}
+    for note in sorted(predictor.notes, key=lambda note: -note.get("frequency", 0)):
+        if note.get("examples"):
+            by_topic.setdefault(note.get("topic", note["examples"][0]), note["examples"][0])
+    texts = list(by_topic.values())[:_MOST_EXAMPLES]
+    return [*texts, "\n\n".join(texts)] if len(texts) > 1 else texts

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from educe_jax.evaluation.assessment import Assessment
 from educe_jax.evaluation.breakdown import Breakdown
-from educe_jax.report import legend, samples, verdict, wording
+from educe_jax.report import samples, topics, verdict, wording
 from educe_jax.report.answer import new_table, numbered, plain
 from educe_jax.runtime.predictor import Predictor
 
@@ -60,10 +60,8 @@ def print_review(rows: Sequence[dict[str, Any]]) -> None:
     table.caption = "Each held-out row is judged by a threshold that the other rows chose."
     for row in rows:
         threshold = "out of reach" if row["threshold"] is None else f"{row['threshold']:.4f}"
-        shares = (row[key] for key in ("automatic_share", "automatic_accuracy"))
-        table.add_row(
-            wording.percent(row["target_accuracy"]), threshold, *map(wording.percent, shares)
-        )
+        handled = map(wording.percent, (row["automatic_share"], row["automatic_accuracy"]))
+        table.add_row(wording.percent(row["target_accuracy"]), threshold, *handled)
     Console().print(table)
 
 
@@ -80,12 +78,8 @@ def print_swaps(groups: Sequence[dict[str, Any]]) -> None:
             moved = [f"- {name}" for name in change.get("concepts_lost", ())]
             moved += [f"+ {name}" for name in change.get("concepts_gained", ())]
             swap = f"{change['term']} → {change['replacement']}"
-            cells = (
-                wording.shortened(change["text"]),
-                swap,
-                _before_and_after(change),
-                "\n".join(moved),
-            )
+            text = wording.shortened(change["text"])
+            cells = text, swap, _before_and_after(change), "\n".join(moved)
             table.add_row(*map(plain, cells), end_section=True)
         if changed:
             Console().print(table)
@@ -128,10 +122,8 @@ def _print_concept_changes(changes: dict[str, Any]) -> None:
 
 def _print_verdict(found: verdict.Verdict) -> None:
     _say(found.headline, "bold")
-    for line in filter(
-        None, [found.certainty, *found.comparison, *found.weaknesses, found.approval]
-    ):
-        _say(line)
+    lines = [found.certainty, *found.comparison, *found.weaknesses, found.approval]
+    _say("\n".join(filter(None, lines)))
     for warning in found.warnings:
         _say(f"Warning: {warning}", "yellow")
 
@@ -149,18 +141,12 @@ def _print_concepts(breakdown: Breakdown) -> None:
         name = numbered(concept, assessment.predictor.concept_names[concept])
         console.print(plain(padding) + name, style="bold")
         frequency = wording.percent(assessment.metrics["concepts"][concept]["frequency"])
-        _say(f"{indent}Found in {frequency}. Effect: {_effect(breakdown, concept)}.")
+        (effect,) = topics.effects(breakdown, concept, 1)
+        moved = "on the rating" if effect.label is None else f"for “{effect.label}”"
+        _say(f"{indent}Found in {frequency}. Effect: {effect.shown} {moved}.")
         room = max(console.width - len(f"{indent}“”"), 40)
         for excerpt in samples.typical_excerpts(assessment, concept, 1):
             _say(f"{indent}“{wording.shortened(excerpt, room)}”", "dim")
-
-
-def _effect(breakdown: Breakdown, concept: int) -> str:
-    predictor = breakdown.assessment.predictor
-    if scale := legend.scale(predictor):
-        return f"{wording.effect(breakdown.effects[concept] @ scale.values, False)} on the rating"
-    ((label, size),) = breakdown.main_effects(concept, 1)
-    return f"{wording.effect(size, predictor.task.has_labels)} for “{predictor.labels[label]}”"
 
 
 def _before_and_after(change: dict[str, Any]) -> str:

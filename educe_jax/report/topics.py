@@ -1,4 +1,4 @@
-"""A prototype model's topics on one split: how often each is a reason, and how well it fits."""
+"""Topics and concepts on one split: how often each is a reason, its effect, and its fit."""
 
 import collections
 from typing import NamedTuple
@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from educe_jax.evaluation.assessment import Assessment
-from educe_jax.report import legend
+from educe_jax.evaluation.breakdown import Breakdown
+from educe_jax.report import legend, wording
 from educe_jax.runtime.encoded import unit
 
 _FEW_EXCERPTS, _OTHERS_TO_BEAT = 8, 0.9
@@ -17,6 +18,24 @@ class Topic(NamedTuple):
     frequency: float  # The share of texts in which it is a reason.
     shares: dict[int, float]  # By concept: its share of those reasons.
     is_unnamed: bool
+
+
+class Effect(NamedTuple):
+    label: str | None  # None for the rating, on a scale.
+    size: float
+    shown: str
+
+
+def effects(breakdown: Breakdown, concept: int, most: int) -> list[Effect]:
+    """What a concept moves most: the rating, some labels' chances, or some values."""
+    predictor = breakdown.assessment.predictor
+    if scale := legend.scale(predictor):
+        size = float(breakdown.effects[concept] @ scale.values)
+        return [Effect(None, size, wording.effect(size, is_chance=False))]
+    return [
+        Effect(predictor.labels[label], size, wording.effect(size, predictor.task.has_labels))
+        for label, size in breakdown.main_effects(concept, most)
+    ]
 
 
 def commonest_first(assessment: Assessment) -> list[Topic]:

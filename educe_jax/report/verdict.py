@@ -120,9 +120,9 @@ def _headline(breakdown: Breakdown, unseen: str) -> str:
         return f"The model is right on {percent(scores['accuracy'])} of {inputs}."
     if not task.has_labels:
         return f"On {inputs}, the model is typically off by {figure(task, scores['mse'])}."
-    hits, made, due = (
-        sum(label[key] for label in breakdown.by_label) for key in ("hits", "made", "support")
-    )
+    hits = sum(label["hits"] for label in breakdown.by_label)
+    made = sum(label["made"] for label in breakdown.by_label)
+    due = sum(label["support"] for label in breakdown.by_label)
     return (
         f"On {inputs}, the model finds {hits / max(due, 1):.0%} of the labels that apply, and "
         f"{hits / max(made, 1):.0%} of those it gives are right."
@@ -169,10 +169,8 @@ def _weaknesses(breakdown: Breakdown) -> list[str]:
         if named := [f"“{w['label']}” ({w['recall']:.0%})" for w in weakest if w["recall"] < 1]:
             said.append(f"Its weakest labels, with the share that it finds: {', '.join(named)}.")
         for missed, given, count in breakdown.confusions[:1]:
-            names = predictor.labels[missed], predictor.labels[given]
-            said.append(
-                f"Most often, it takes “{names[0]}” for “{names[1]}”: {_count(count, noun)}."
-            )
+            mix_up = f"“{predictor.labels[missed]}” for “{predictor.labels[given]}”"
+            said.append(f"Most often, it takes {mix_up}: {_count(count, noun)}.")
     else:
         worst = max(breakdown.by_label, key=lambda one: one["error"] / (one["spread"] or 1))
         said.append(

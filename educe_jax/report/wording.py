@@ -120,15 +120,11 @@ def prediction(value: str | list[str] | dict[str, float]) -> str:
     return value if isinstance(value, str) else "; ".join(value) or "(no label)"
 
 
-def cause_of_doubt(record: Record) -> str | None:
-    """A key of `DOUBTS`. Two of them hold even where no accuracy was asked for."""
-    flags = filter(record.get, ("no_evidence", "unfamiliar"))
-    return record.get("review_cause") or next(flags, None)
-
-
 def doubt(record: Record) -> str:
-    """Why a person should look at this answer. Empty if there is no cause."""
-    return DOUBTS.get(cause_of_doubt(record) or "", "")
+    """Why a person should look at this answer, if at all. Two causes need no target accuracy."""
+    flags = filter(record.get, ("no_evidence", "unfamiliar"))
+    cause = record.get("review_cause") or next(flags, None)
+    return DOUBTS[cause] if cause else ""
 
 
 def approval(predictor: Predictor) -> str:
