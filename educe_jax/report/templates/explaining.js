@@ -21,8 +21,8 @@ const swatch = (concept) => make("i", { className: `swatch ${colour(concept)}` }
 const tag = (tone, text) => make("span", { className: `tag ${tone}` }, text);
 const percent = (share) => (share > 0.995 ? "over 99%" : share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`);
 const number = (value) => value.toLocaleString("en", Math.abs(value) >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
-const points = (share) => `${Math.round(100 * share)} points`;
-const signed = (value, format) => (value < 0 ? "−" : "+") + format(Math.abs(value));
+const points = (share) => `${Math.round(100 * share)} point${Math.round(100 * share) === 1 ? "" : "s"}`;
+const signed = (value, format) => (value < 0 && format(-value) !== format(0) ? "−" : "+") + format(Math.abs(value));
 const shortened = (characters, most) => (characters.length > most ? `${characters.slice(0, most - 1).join("").replace(/\s+\S{0,15}$/u, "")}…` : characters.join(""));
 const pairs = (edges) => edges.flatMap((edge, at) => (at % 2 ? [] : [[edge, edges[at + 1]]]));
 const joined = (parts) => parts.flatMap((part, at) => (at ? ["; ", part] : [part]));
