@@ -75,6 +75,10 @@ class Encoder(abc.ABC):
         found[rows] = [bool(e.overflowing) for e in self._encodings([sentences[r] for r in rows])]
         return found
 
+    @property
+    def remembers(self) -> bool:
+        return self._cache.is_on
+
     def remember(self, is_on: bool) -> None:
         """A model in use would fill the disk with sentences that it never meets again."""
         self._cache.is_on = is_on

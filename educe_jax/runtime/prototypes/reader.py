@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -24,6 +24,8 @@ from educe_jax.runtime.text import languages, splitting
 from educe_jax.runtime.text.tokens import Tokenizer
 
 _TENSOR_FILE, _TERM_FILE = "reader.safetensors", "reader.json"
+
+Split = tuple[list[splitting.Piece], bool]  # With whether the text was cut short.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -63,6 +65,7 @@ class ClauseReader(EncoderReader):
     Attributes:
         formulas: None in a model of format 3.
         learnt_validation: Whether the model's leanings learnt from the validation rows too.
+        splits: During a run, which reads each text many times, how each was cut. Copies share it.
     """
 
     languages: tuple[str, ...]
@@ -71,6 +74,7 @@ class ClauseReader(EncoderReader):
     formulas: tuple[str, ...] | None
     learnt_validation: bool = False
     is_blind: bool = False  # As in `Clauses`.
+    splits: dict[Hashable, Split] = dataclasses.field(default_factory=dict, repr=False)
 
     @classmethod
     def restore(cls, folder: Path, settings: Settings, encoder: Encoder) -> Self:
@@ -106,6 +110,10 @@ class ClauseReader(EncoderReader):
     def without_validation(self) -> Self:
         is_needed = self.learnt_validation and not self.is_blind
         return dataclasses.replace(self, is_blind=True) if is_needed else self
+
+    def remember(self, is_on: bool) -> None:
+        super().remember(is_on)
+        self.splits.clear()
 
     def tone(self) -> Float[np.ndarray, " dimension"]:
         """The direction from blame to praise."""
@@ -150,9 +158,13 @@ class ClauseReader(EncoderReader):
         words = list(map(self.tokenizer.plain_words, cut.texts))
         return self.encoded(cut, self.encoder.encode_both(cut.texts), words)
 
-    def _split(self, text: str) -> tuple[list[splitting.Piece], bool]:
-        clean = self.tokenizer.clean(text)
-        return split(clean, self.cutting, self.max_words, self._language_of, self.formulas or ())
+    def _split(self, text: str) -> Split:
+        formulas, known = self.formulas or (), self.splits if self.encoder.remembers else {}
+        key = text, self.tokenizer, self.cutting, self.max_words, self.languages, formulas
+        if key not in known:
+            clean = self.tokenizer.clean(text)
+            known[key] = split(clean, self.cutting, self.max_words, self._language_of, formulas)
+        return known[key]
 
     def _language_of(self, paragraph: str) -> str:
         return languages.among(self.languages, paragraph)
