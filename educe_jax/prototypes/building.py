@@ -13,7 +13,7 @@ from educe_jax.prototypes.leanings import Learner, Lessons
 from educe_jax.prototypes.topics.discovery import Sample
 from educe_jax.runtime.decisions import Params, Reasons
 from educe_jax.runtime.prototypes.output import by_text, reasons_of
-from educe_jax.runtime.prototypes.parameters import Topics, scalar
+from educe_jax.runtime.prototypes.parameters import Topics, Weights, scalar
 from educe_jax.runtime.prototypes.placing import Placed
 from educe_jax.runtime.prototypes.predictor import PrototypePredictor
 from educe_jax.runtime.prototypes.reader import Clauses
@@ -26,12 +26,14 @@ class Builder:
 
     Attributes:
         unseen: The training excerpts' leanings, from fits that did not see their labels.
+        last_fit: The leanings for the latest lessons, by their key. Most edits teach nothing new.
     """
 
     model: PrototypePredictor
     learner: Learner
     unseen: Leanings
     sample: Sample
+    last_fit: dict[bytes, dict[str, Weights]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, model: PrototypePredictor, learner: Learner) -> "Builder":
@@ -48,15 +50,14 @@ class Builder:
     def build(self, file: Definitions) -> PrototypePredictor:
         """An uncalibrated model."""
         model, file, clauses = self.model, file.with_other(), self.learner.train.clauses
-        topics = placing.place(model, file)
-        corrected, aims = placing.corrections(model, file)
+        encoded = placing.EncodedFile.of(model, file)
+        topics = placing.place(model, file, encoded)
         entries = concepts.listed(file.topics, model.sides, model.labels)
-        implied = concepts.implied(
-            file.topics, entries, _telling(model, file, entries), model.sides
-        )
-        for pair in [*implied, *_corrected_pairs(model, corrected, topics)]:
+        telling = _telling(model, file, entries, encoded)
+        implied = concepts.implied(file.topics, entries, telling, model.sides)
+        for pair in [*implied, *_corrected_pairs(model, encoded.corrected, topics)]:
             entries.setdefault(pair, Entry(""))
-        model = self._taught(_lessons(model, file, entries, corrected, aims))
+        model = self._taught(_lessons(model, entries, encoded))
         owners = concepts.number(entries, file.topics, topics.owners.shape[1])
         if not (owners[~topics.ignored] >= 0).any():
             raise UserError("At least one concept must remain.")
@@ -70,7 +71,7 @@ class Builder:
             model, params=model.params | params, file=file._replace(topics=bare)
         )
         described = notes.of_concepts(
-            model, clauses, reasons, self.sample, _example_sides(model, file)
+            model, clauses, reasons, self.sample, _example_sides(model, encoded)
         )
         return notes.named(dataclasses.replace(model, concept_notes=described), entries)
 
@@ -81,8 +82,10 @@ class Builder:
         taught = taught[: len(lessons.sides)]  # With no lessons, it is empty.
         if np.array_equal(taught, model.unseen.taught):
             return model
-        fitted = self.learner.fit(model.leaning_weights(is_blind=True), lessons)
-        return model.with_params(**fitted, unseen=model.unseen._replace(taught=taught))
+        if (key := taught.tobytes()) not in self.last_fit:
+            self.last_fit.clear()
+            self.last_fit[key] = self.learner.fit(model.leaning_weights(is_blind=True), lessons)
+        return model.with_params(**self.last_fit[key], unseen=model.unseen._replace(taught=taught))
 
     def _head(self, model: PrototypePredictor, owners: np.ndarray, reasons: Reasons) -> Params:
         examples, clauses = self.learner.train
@@ -100,15 +103,11 @@ class Builder:
 
 
 def _lessons(
-    model: PrototypePredictor,
-    file: Definitions,
-    entries: concepts.Entries,
-    corrected: Clauses,
-    aims: placing.Aims,
+    model: PrototypePredictor, entries: concepts.Entries, encoded: placing.EncodedFile
 ) -> Lessons:
     """Corrected leanings, and the owner's own examples of a topic that has only one."""
+    examples, owner, corrected, aims = encoded
     taught = {text: side for text, (_, side) in zip(corrected.texts[1:], aims, strict=True)}
-    examples, owner = placing.examples_of(model, file.topics)
     is_new = ~leanings.are_known(model.unseen, examples.texts[1:]) & (examples.ids > 0)
     for at in np.flatnonzero(is_new).tolist():
         sides = [side for topic, side in entries if topic == owner[at]]
@@ -118,14 +117,16 @@ def _lessons(
     return Lessons(model.reader.encode_whole(texts), np.array([taught[t] for t in texts], int))
 
 
-def _example_sides(model: PrototypePredictor, file: Definitions) -> list[concepts.Pair]:
-    examples, owner = placing.examples_of(model, file.topics)
-    side = model.sides.strengths(model.leanings(examples)).argmax(1)
-    return list(zip(owner.tolist(), side.tolist(), strict=True))
+def _example_sides(model: PrototypePredictor, encoded: placing.EncodedFile) -> list[concepts.Pair]:
+    side = model.sides.strengths(model.leanings(encoded.examples)).argmax(1)
+    return list(zip(encoded.owner.tolist(), side.tolist(), strict=True))
 
 
 def _telling(
-    model: PrototypePredictor, file: Definitions, entries: concepts.Entries
+    model: PrototypePredictor,
+    file: Definitions,
+    entries: concepts.Entries,
+    encoded: placing.EncodedFile,
 ) -> list[concepts.Pair]:
     """The topic and side of each example that may bring its topic a concept.
 
@@ -139,7 +140,7 @@ def _telling(
     has_list = {topic for topic, _ in entries}
     return [
         (topic, side)
-        for text, (topic, side) in zip(listed, _example_sides(model, file), strict=True)
+        for text, (topic, side) in zip(listed, _example_sides(model, encoded), strict=True)
         if topic not in has_list or home.get(text, homes[topic]) != homes[topic]
     ]
 

@@ -27,6 +27,7 @@ from educe_jax.runtime.prototypes.sides import Leanings, Sides
 
 _MANY_ROWS, _FOLDS_OF_MANY = 5_000, 3  # With so many, two thirds teach about as well as all.
 _ACTIVE_SHARE = 0.2  # Roughly, of the rows that lie within an SVM's margin.
+_LESSONS_STEP = 64  # Empty rows fill up to this, so that one more lesson compiles nothing anew.
 
 
 class Rows(NamedTuple):
@@ -131,10 +132,14 @@ class Learner:
         counts = np.full(values.shape, PrototypeConfig.lesson_weight)
         if self.sides.are_scales:  # A side of one says nothing of the others.
             counts = PrototypeConfig.lesson_weight_on_scales * (values != 0)
+        vectors, terms = pooled(lessons.clauses)
+        filling = (0, -len(values) % _LESSONS_STEP), (0, 0)
+        vectors = np.pad(vectors, filling)
+        terms.resize(len(vectors), terms.shape[1])
         return self._of(
-            [*self._features, pooled(lessons.clauses)],
-            np.vstack([self._problem.values, values]),
-            np.vstack([self._problem.weights, counts]),
+            [*self._features, (vectors, terms)],
+            np.vstack([self._problem.values, np.pad(values, filling)]),
+            np.vstack([self._problem.weights, np.pad(counts, filling)]),
         )
 
     def _of(self, features: list[Any], values: np.ndarray, weights: np.ndarray) -> _Problem:

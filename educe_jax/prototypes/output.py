@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
+from scipy import sparse
 
 from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.models.losses import task_losses
@@ -13,6 +14,8 @@ from educe_jax.prototypes import solver
 from educe_jax.runtime.decisions import Params
 from educe_jax.runtime.prototypes import maths
 from educe_jax.runtime.prototypes.sides import Sides
+
+_FEWEST_COLUMNS = 64
 
 
 class Problem(NamedTuple):
@@ -48,14 +51,20 @@ class _Head(NamedTuple):
 
 def fit(sides: Sides, problem: Problem) -> Params:
     """`output` and `base`."""
-    concepts, labels = len(problem.mixture), sides.labels
+    count, labels = len(problem.mixture), sides.labels
+    # Idle concepts fill up to a power of two, so that an edit seldom compiles anything anew.
+    concepts = max(2 ** count.bit_length(), _FEWEST_COLUMNS)
+    problem = jax.tree.map(lambda part: np.asarray(part, np.float32), problem)
+    amounts = sparse.csr_array(problem.amounts)  # A text has few of the concepts.
+    amounts.resize(len(problem.targets), concepts)
+    mixture = np.pad(problem.mixture, ((0, concepts - count), (0, 0)))
     shapes = (), concepts, (concepts, labels), (2, labels - 1), labels, (), labels
     start = _Head(*(np.zeros(shape, np.float32) for shape in shapes))
     prior = sides.task.prior(problem.targets).astype(np.float32)
-    data = jax.tree.map(lambda part: np.asarray(part, np.float32), problem), prior
+    data = problem._replace(amounts=solver.Sparse.of(amounts), mixture=mixture), prior
     head = solver.minimise(_loss, sides, start, data)
-    weights = jax.jit(_weights, static_argnums=0)(sides, head, data[0].mixture)
-    return {"output": np.asarray(weights), "base": prior + head.shift}
+    weights = jax.jit(_weights, static_argnums=0)(sides, head, mixture)
+    return {"output": np.asarray(weights)[:count], "base": prior + head.shift}
 
 
 def _loss(sides: Sides, head: _Head, data: tuple[Problem, Array]) -> Array:
@@ -65,8 +74,8 @@ def _loss(sides: Sides, head: _Head, data: tuple[Problem, Array]) -> Array:
     """
     (problem, prior), config = data, PrototypeConfig
     tuned_on = problem.tuned_on[:, None]
-    amounts = problem.amounts * jnp.exp(tuned_on * head.tuned_gain)
-    logits = amounts @ _weights(sides, head, problem.mixture) + prior + head.shift
+    pushes = solver.times(problem.amounts, _weights(sides, head, problem.mixture))
+    logits = pushes * jnp.exp(tuned_on * head.tuned_gain) + prior + head.shift
     losses = task_losses(sides.task, logits + tuned_on * head.tuned_shift, problem.targets)
     if not sides.task.has_labels:  # Makes a squared error as large as a log-likelihood.
         losses /= problem.targets.var(0).mean().clip(1e-6)

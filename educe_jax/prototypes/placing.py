@@ -1,6 +1,7 @@
 """Turns the texts of topics and corrections into the vectors that excerpts are compared with."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -17,13 +18,29 @@ from educe_jax.runtime.prototypes.reader import Clauses
 Aims = Int[np.ndarray, "corrections 2"]  # A topic and a side. -1 leaves one as it is.
 
 
-def place(model: PrototypePredictor, file: Definitions) -> Topics:
+class EncodedFile(NamedTuple):
+    """A file's texts as the model reads them."""
+
+    examples: Clauses
+    owner: Int[np.ndarray, " examples"]  # The topic of each.
+    corrected: Clauses
+    aims: Aims
+
+    @classmethod
+    def of(cls, model: PrototypePredictor, file: Definitions) -> "EncodedFile":
+        return cls(*_examples(model, file.topics), *_corrections(model, file))
+
+
+def place(
+    model: PrototypePredictor, file: Definitions, encoded: EncodedFile | None = None
+) -> Topics:
     """Topics that offer every side, and have no concepts or floors yet. The file must list Other.
 
     A corrected excerpt also counts as an example of its topic, so that its paraphrases follow.
     """
     config, sides = PrototypeConfig.of(model.settings), model.sides
-    centres, (corrected, aims) = centres_of(model, file.topics), corrections(model, file)
+    examples, owner, corrected, aims = encoded or EncodedFile.of(model, file)
+    centres = _centres(examples, owner, len(file.topics))
     vectors = corrected.table[corrected.ids].astype(np.float32)
     other = [topic.is_other for topic in file.topics].index(True)
     sizes = np.array([max(len(topic.examples), 1) for topic in file.topics])
@@ -53,7 +70,7 @@ def place(model: PrototypePredictor, file: Definitions) -> Topics:
     )
 
 
-def examples_of(model: PrototypePredictor, topics: Sequence[Topic]) -> tuple[Clauses, np.ndarray]:
+def _examples(model: PrototypePredictor, topics: Sequence[Topic]) -> tuple[Clauses, np.ndarray]:
     """All topics' examples, and the topic of each."""
     examples = model.reader.encode_whole([text for own in topics for text in own.examples])
     sizes = [len(topic.examples) for topic in topics]
@@ -66,13 +83,16 @@ def examples_of(model: PrototypePredictor, topics: Sequence[Topic]) -> tuple[Cla
 def centres_of(
     model: PrototypePredictor, topics: Sequence[Topic]
 ) -> Float[np.ndarray, "topics size"]:
-    examples, owner = examples_of(model, topics)
-    centres = np.zeros((len(topics), examples.table.shape[1]), np.float32)
+    return _centres(*_examples(model, topics), len(topics))
+
+
+def _centres(examples: Clauses, owner: np.ndarray, count: int) -> Float[np.ndarray, "topics size"]:
+    centres = np.zeros((count, examples.table.shape[1]), np.float32)
     np.add.at(centres, owner, examples.table[examples.ids])
     return centres / np.bincount(owner, minlength=len(centres)).clip(1)[:, None].astype("f")
 
 
-def corrections(model: PrototypePredictor, file: Definitions) -> tuple[Clauses, Aims]:
+def _corrections(model: PrototypePredictor, file: Definitions) -> tuple[Clauses, Aims]:
     """The corrected excerpts, each as a text of its own, and what each is to get."""
     cut = [
         (text, correction)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import jax
+import numpy as np
 import optax
 from jax.experimental.sparse import BCSR
 from jax.flatten_util import ravel_pytree
@@ -15,6 +16,7 @@ Tree = TypeVar("Tree")
 
 _MOST_STEPS = 300
 _TOLERANCE = 3e-5  # It stops once a step lowers the loss by less than this share.
+_ENTRIES_STEP = 4_096
 
 
 class Sparse(NamedTuple):
@@ -25,6 +27,11 @@ class Sparse(NamedTuple):
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
+        """Its last row is filled with zeros, so that a few more entries compile nothing anew."""
+        filling = 0, -matrix.nnz % _ENTRIES_STEP
+        starts = np.append(matrix.indptr[:-1], matrix.nnz + filling[1])
+        filled = np.pad(matrix.data, filling), np.pad(matrix.indices, filling), starts
+        matrix = sparse.csr_array(filled, matrix.shape)
         return cls(BCSR.from_scipy_sparse(matrix), BCSR.from_scipy_sparse(matrix.T.tocsr()))
 
 

@@ -33,9 +33,7 @@ def completed(file: Definitions, path: str) -> Definitions:
     manifest = storage.read_json(run / workdir.MODEL_FOLDER / workdir.MANIFEST)
     if "topics" not in manifest or manifest["format_version"] > _LAST_FORMAT_WITHOUT_WORDS:
         return file
-    found = [
-        Topic(own["name"], tuple(own["examples"]), own["approved"]) for own in manifest["topics"]
-    ]
+    found = [Topic(t["name"], tuple(t["examples"]), t["approved"]) for t in manifest["topics"]]
     made = storage.read_json(run / workdir.METRICS_FILE).get("correction", {}).get("edits", [])
     words = distinct([*file.ignore_words, *_listed(manifest["settings"]["ignore_words"])])
     return file.owned_unless(edits.untouched(found, made))._replace(ignore_words=words)

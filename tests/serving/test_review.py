@@ -5,6 +5,7 @@ import errno
 import json
 import shutil
 import threading
+from unittest import mock
 
 import httpx
 import pytest
@@ -13,8 +14,11 @@ import yaml
 
 from educe_jax import EduceClassifier
 from educe_jax.data.sources import DataOptions
+from educe_jax.prototypes import solver
 from educe_jax.prototypes.editing import concept_file
 from educe_jax.prototypes.editing.edits import Edit
+from educe_jax.prototypes.leanings import Learner
+from educe_jax.runtime.prototypes import reader
 from educe_jax.serving import http, review
 from educe_jax.workflows.reviewing import Review
 
@@ -321,6 +325,22 @@ def test_a_new_name_or_an_approval_reads_and_fits_nothing(opened, monkeypatch):
     opened.apply(Edit("rename", first, "Mine"))
     opened.apply(Edit("approve"))
     assert opened.state()["score"] == before["score"] and opened.listing.page("Mine")["total"]
+
+
+def test_a_move_compiles_teaches_and_cuts_nothing_again(opened, monkeypatch):
+    first, second, *_ = names_of(opened)
+    moved, taught, *_ = opened.listing.page(first)["clauses"]
+    opened.apply(Edit("fix", text=taught["text"], leaning="product"))
+    compiled, cut = solver._minimise._cache_size(), mock.Mock(wraps=reader.split)
+    monkeypatch.setattr(reader, "split", cut)
+    with mock.patch.object(Learner, "fit", None):
+        opened.apply(Edit("fix", text=moved["text"], to=second))
+    opened.apply(Edit("fix", text="The courier kept it.", to=second, leaning="account"))
+    opened.model.reader.encode(opened._editor.validation.inputs)
+    assert solver._minimise._cache_size() == compiled and cut.call_count <= 2
+    opened.model.reader.remember(False)  # A model in use keeps no text.
+    opened.model.reader.encode(["A private matter."])
+    assert not opened.model.reader.splits
 
 
 def test_a_stale_tab_is_refused_and_refreshed_and_keeps_its_text(opened, address, browser):

@@ -68,7 +68,7 @@ def _frequencies(given: Definitions, model: PrototypePredictor, train: Clauses) 
     met = set(zip(train.text_of_word()[rows], found.topic[rows], found.side[rows], strict=True))
     listed = concepts.listed(given.topics, model.sides, model.labels, is_quiet=True)
     counts = np.bincount([t for _, t, s in met if (t, s) in listed], minlength=len(given.topics))
-    return {own.name: float(counts[at] / len(train)) for at, own in enumerate(given.topics)}
+    return {t.name: float(counts[at] / len(train)) for at, t in enumerate(given.topics)}
 
 
 def _changed_effects(old: Topic, new: Topic) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Reads and writes concepts.yaml. docs/editing.md describes it."""
 
 import difflib
+import functools
 import itertools
 import math
 import re
@@ -28,6 +29,7 @@ MAX_CHARACTERS, MAX_EXAMPLES, MAX_CORRECTIONS = 2_000_000, 200, 5_000
 MAX_FORMULAS = 1_000
 _MOST_ENTRIES = 1_000  # Other has one for each label.
 _READ_CHARACTERS = 5 * MAX_CHARACTERS  # A run adds to a file, and the result must still be read.
+_REMEMBERED_LINES = 10_000  # PyYAML is slow, and a review writes the file after every edit.
 
 _HEADER = """\
 # An excerpt goes to the topic whose examples are nearest, so editing them edits the model.
@@ -72,27 +74,21 @@ def write(definitions: Definitions, counts: Mapping[str, str] | None = None) -> 
     lines = [_HEADER, *["discover: false"] * (not definitions.discover)]
     taught = ((key, getattr(definitions, key)) for key in _READING_KEYS)
     lines += [*(f"{key}: {_scalar(value)}" for key, value in taught if value), "ignore_words:"]
-    lines += [*(f"  - {_scalar(word)}" for word in definitions.ignore_words), "topics:"]
+    lines += [*_items(definitions.ignore_words), "topics:"]
     for topic in definitions.topics:
         lines += _topic_lines(topic, (counts or {}).get(topic.name))
     if definitions.formulas is not None:
-        lines += [
-            _FORMULAS,
-            "formulas:",
-            *(f"  - {_scalar(own)}" for own in definitions.formulas),
-            "",
-        ]
+        lines += [_FORMULAS, "formulas:", *_items(definitions.formulas), ""]
     lines.append("corrections:")
-    for text, *others, _ in definitions.corrections:
-        given = {k: v for k, v in zip(("topic", "leaning"), others, strict=True) if v is not None}
-        lines.append(f"  - {_inline({'text': text} | given)}")
+    for fix in definitions.corrections:
+        lines.append(f"  - {_inline(text=fix.text, topic=fix.topic, leaning=fix.leaning)}")
     return "\n".join(lines) + "\n"
 
 
 def content_hash(definitions: Definitions) -> str:
     """The same for two files that differ only in their layout and comments."""
-    topics = [(*own[:4], [entry[:4] for entry in own.concepts]) for own in definitions.topics]
-    corrections = [own[:3] for own in definitions.corrections]
+    topics = [(*t[:4], [entry[:4] for entry in t.concepts]) for t in definitions.topics]
+    corrections = [fix[:3] for fix in definitions.corrections]
     parts = topics, corrections, *definitions[2:]
     return digest(digest_of_texts(map(ascii, parts)))
 
@@ -123,12 +119,11 @@ def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
         yield f"    as_found: {_scalar(_found_mark(topic))}"
     yield from ["    ignore: true"] * topic.ignore
     yield from ["    examples:"] * bool(topic.examples)
-    yield from (f"      - {_scalar(example)}" for example in topic.examples)
+    yield from _items(topic.examples, indent=6)
     yield from ["    concepts:"] * bool(topic.concepts)
     for entry in topic.concepts:
         fields = {"id": entry.id, "leaning": entry.leaning, "name": entry.name}
-        fields = {k: v for k, v in fields.items() if v is not None}
-        line = f"      - {_inline(fields | ({'ignore': True} if entry.ignore else {}))}"
+        line = f"      - {_inline(**fields, ignore=entry.ignore or None)}"
         if entry.frequency is not None:
             line += f"  # in {entry.frequency:.1%} of texts"
             line += "" if entry.effect is None else f", with an effect of {entry.effect:+.2g}"
@@ -136,11 +131,19 @@ def _topic_lines(topic: Topic, comment: str | None) -> Iterator[str]:
     yield ""
 
 
+def _items(texts: Sequence[str], indent: int = 2) -> list[str]:
+    return [f"{' ' * indent}- {_scalar(text)}" for text in texts]
+
+
+@functools.lru_cache(_REMEMBERED_LINES)
 def _scalar(text: str) -> str:
     return yaml.safe_dump([text], allow_unicode=True, width=math.inf)[2:].rstrip("\n")
 
 
-def _inline(fields: dict[str, Any]) -> str:
+@functools.lru_cache(_REMEMBERED_LINES)
+def _inline(**fields: Any) -> str:
+    """Those that are not None, between braces."""
+    fields = {key: value for key, value in fields.items() if value is not None}
     options: Any = {"allow_unicode": True, "width": math.inf, "sort_keys": False}
     return str(yaml.safe_dump(fields, default_flow_style=True, **options)).rstrip("\n")
 
@@ -223,7 +226,7 @@ class _Parser:
         if not (topic or leaning):
             raise self._error(node, "a correction needs a `topic` or a `leaning`")
         if topic and name_key(topic) not in topics:
-            names = [own.name for own in topics.values()]
+            names = [listed.name for listed in topics.values()]
             raise self._error(node, f"there is no topic {topic!r}{_suggestion(topic, names)}")
         assert text
         return Correction(text, topic and topics[name_key(topic)].name, leaning, self._place(node))
