@@ -37,6 +37,9 @@ def print_summary(
 def print_changed_answers(answers: dict[str, Any]) -> None:
     """The result of `editing.changed_answers`."""
     _say(f"\n{answers['changed']:,} of {answers['texts']:,} held-out answers changed.")
+    if answers["changed"]:
+        chance = "may be chance" if answers["may_be_chance"] else "is unlikely to be chance"
+        _say(f"{answers['fixed']:,} got better and {answers['broken']:,} worse, which {chance}.")
     for change in answers["examples"][:_SHOWN_CHANGES]:
         _say(f"  {_before_and_after(change)}: “{wording.shortened(change['text'])}”", "dim")
 

@@ -56,6 +56,12 @@ class Listing:
             "nouns": self._common_nouns(is_member[self._sample.rows]),
         }
 
+    def shares(self) -> list[float]:
+        """Of the texts, those in which each topic has a clause that counts."""
+        is_met = np.zeros((len(self._clauses), len(self._names)), bool)
+        is_met[self._text_of[self._counts], self._reading.topic[self._counts]] = True
+        return is_met.mean(0).tolist()
+
     def _text(self, row: int) -> str:
         return self._clauses.texts[self._clauses.ids[row]]
 

@@ -88,6 +88,7 @@ class Review:
                 for topic in model.exported().topics
             ],
             "names": model.concept_names,
+            "shares": self.listing.shares(),
             "leanings": tags,
             "towards": dict(zip(tags, model.sides.names(model.labels), strict=True)),
             "score": {

@@ -47,6 +47,17 @@ def test_the_file_is_the_whole_definition(tickets_run, model, run, tmp_path):
     assert EduceClassifier.load(tmp_path / "model").explain(TEXTS) == model.explain(TEXTS)
 
 
+def test_python_and_the_flags_make_the_same_edit(tickets_run, model, run, tmp_path, caplog):
+    said = run(
+        "correct", f"--run={tickets_run}", "--merge=0,1", f"--workdir={tmp_path}", "--noreport"
+    )
+    by_flag = EduceClassifier.load(tmp_path / "model")
+    assert model.merge_concepts([0, 1], TEXTS, LABELS).explain(TEXTS) == by_flag.explain(TEXTS)
+    assert "held-out answers changed" in said and "not the rows" not in caplog.text
+    model.merge_concepts([0, 1], TEXTS[:100], LABELS[:100])
+    assert "not the rows" in caplog.text
+
+
 def test_renaming_merging_ignoring_and_adding_are_plain_edits(model, file, tmp_path):
     texts = [
         "My refund never came.",

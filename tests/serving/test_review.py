@@ -19,6 +19,7 @@ from educe_jax.prototypes.editing import concept_file
 from educe_jax.prototypes.editing.edits import Edit
 from educe_jax.prototypes.leanings import Learner
 from educe_jax.runtime.prototypes import reader
+from educe_jax.runtime.prototypes.output import reasons_of
 from educe_jax.serving import http, review
 from educe_jax.workflows.reviewing import Review
 
@@ -287,6 +288,19 @@ def test_the_names_of_records_are_shown_before_approval(opened, address, browser
     tab.press("Approve all")
     assert set(model.concept_names) <= set(tab.page.locator("#all-names bdi").all_inner_texts())
     assert len(opened.state()["edits"]) == 3
+
+
+def test_a_topics_share_counts_each_text_once(opened):
+    builder, model = opened._editor.builder, opened.model
+    clauses = builder.learner.train.clauses
+    found = reasons_of(model.topics, clauses, builder.read(model.topics)).concept
+    met = {
+        (text, model.notes[concept]["topic"])
+        for text, concept in zip(clauses.text_of_word(), found, strict=True)
+        if concept >= 0
+    }
+    counts = [sum(topic == name for _, topic in met) for name in topics_of(opened)]
+    assert opened.state()["shares"] == pytest.approx([count / len(clauses) for count in counts])
 
 
 def test_loading_and_saving_show_progress(opened, address, browser, monkeypatch):

@@ -91,7 +91,6 @@ async function save() {
   part("step").hidden = true;
 }
 
-const share = (topic) => topic.concepts.reduce((sum, concept) => sum + (concept.frequency ?? 0), 0);
 const isOther = (topic) => topic.name.toLowerCase() === "other";
 const conceptsOf = (topic) => topic.concepts.filter(({ id }) => id !== null);
 const options = (names) => names.map((name) => make("option", { value: name }, name));
@@ -118,10 +117,10 @@ function drawSummary() {
 
 function drawList() {
   const hadFocus = part("topics").contains(document.activeElement);
-  part("topics").replaceChildren(...state.topics.map((topic) => make("li", {},
+  part("topics").replaceChildren(...state.topics.map((topic, at) => make("li", {},
     make("button", { type: "button", ariaCurrent: topic.name === chosen ? "true" : null, onclick: () => draw(topic.name) },
       isolated(topic.name), topic.approved && tag("good", "✓"), drafts.has(topic.name) && tag("warn", "typed"),
-      make("span", { className: "soft" }, topic.ignore ? "ignored" : percent(Math.min(share(topic), 1)))))));
+      make("span", { className: "soft" }, topic.ignore ? "ignored" : percent(state.shares[at]))))));
   const list = part("topics"), open = list.querySelector("[aria-current]");
   if (hadFocus) focusOn(open);
   list.scrollTop = Math.min(open.offsetTop, Math.max(list.scrollTop, open.offsetTop + open.offsetHeight - list.clientHeight));
@@ -170,6 +169,11 @@ function typedExamples({ examples, before }, topic) {
   return [...new Set([...kept, ...now.filter((line) => !before.includes(line))])].join("\n");
 }
 
+function effectOf(effect, towards) {
+  if (model.scale) return `${signed(effect, (size) => size.toFixed(2))} on the rating`;
+  return [`${signed(effect, model.hasLabels ? points : number)} for `, quoted(towards)];
+}
+
 function drawTopic(topic) {
   const draft = drafts.get(topic.name);
   part("title").textContent = topic.name;
@@ -186,9 +190,9 @@ function drawTopic(topic) {
   const rows = conceptsOf(topic).map(({ id, leaning, frequency, effect }) => make("tr", {},
     make("th", { scope: "row" }, make("b", {}, isolated(state.names[id]))),
     make("td", { className: "n" }, percent(frequency)),
-    make("td", {}, `${signed(effect, model.hasLabels ? points : number)} for `, quoted(state.towards[leaning]))));
+    make("td", {}, effectOf(effect, state.towards[leaning]))));
   part("concepts").tBodies[0].replaceChildren(...rows);
-  part("concepts").hidden = !rows.length;
+  part("concepts").parentElement.hidden = !rows.length;
   part("no-concepts").hidden = rows.length > 0 && !topic.ignore;
 }
 
@@ -290,7 +294,7 @@ function drawPage(page, filters) {
   part("clauses").append(...added);
   if (document.activeElement === part("more")) focusOn(added[0]?.elements[0]);
   part("clause-count").textContent = `${counted(page.total, "training clause")}${filters}`;
-  part("shown").textContent = page.left ? `${(page.total - page.left).toLocaleString("en")} of them are shown.` : "";
+  part("shown").textContent = page.left ? `${(page.total - page.left).toLocaleString("en")} of ${page.total.toLocaleString("en")} are shown.` : "";
   part("more").hidden = !page.left;
   const hints = page.nouns.map((noun) => button(noun, () => { part("search").value = noun; drawClauses(PAGE, true); }));
   if (!part("nouns").contains(document.activeElement)) part("nouns").replaceChildren(...(hints.length ? ["Often named here:", ...hints] : []));
