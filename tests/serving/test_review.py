@@ -387,6 +387,11 @@ def test_edits_outlast_the_server_and_are_offered_at_the_next_start(opened, brow
         tab.press("Undo")
         tab.says("Undone")
         assert topics_of(again) == after_one
+        tab.choose("Café #1")
+        tab.press("Undo")
+        tab.says("Undone: Renamed")
+        assert tab.page.input_value("#name") == first
+        again.apply(Edit("rename", first, "Café #1"))
         opened.apply(Edit("approve"))  # Two reviews at once do not share a file.
         assert not concept_file.read(str(tmp_path / "a-unsaved.yaml")).topics[0].approved
         tab.page.reload()

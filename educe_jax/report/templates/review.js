@@ -41,9 +41,10 @@ function act(action, next) {
 }
 
 async function perform(action, next) {
-  const dialog = document.querySelector("dialog[open]"), focused = document.activeElement, lastEdit = state.edits.at(-1);
-  // While a clause is being fixed, the owner may go on to the next.
-  const controls = action.kind === "fix" ? [] : [...document.querySelectorAll("main, nav, dialog form")];
+  const focused = document.activeElement, lastEdit = state.edits.at(-1), place = state.topics.indexOf(current());
+  // While a clause is being fixed, the owner may go on to the next, or open a dialog.
+  const isFix = action.kind === "fix", dialog = isFix ? null : document.querySelector("dialog[open]");
+  const controls = isFix ? [] : [...document.querySelectorAll("main, nav, dialog form")];
   controls.forEach((element) => { element.inert = true; });
   say(action.kind === "save" ? "Saving…" : "Working…", "busy");
   try {
@@ -53,6 +54,7 @@ async function perform(action, next) {
     if (action.kind === "examples") setDraft(action.topic, { name: part("name").value, examples: "", before: [] });
     if (action.kind === "rename") listed = next;
     if (["examples", "merge", "restore"].includes(action.kind)) listed = null; // Other clauses are now the least sure.
+    if (action.kind === "undo" && current().name !== chosen) next = state.topics[place]?.name; // It has its old name again.
     dialog?.firstChild.reset();
     dialog?.close();
     await draw(next ?? chosen);
@@ -65,13 +67,13 @@ async function perform(action, next) {
     return false;
   } finally {
     controls.forEach((element) => { element.inert = false; });
-    if (controls.length) focusOn(focused, part("name"));
+    if (!isFix) focusOn(focused, part("name"));
   }
 }
 
 // The first of these that can take the focus.
 function focusOn(...elements) {
-  elements.find((element) => element?.checkVisibility())?.focus({ preventScroll: true });
+  elements.find((element) => element?.getClientRects().length)?.focus({ preventScroll: true });
 }
 
 // The row with the focus stays where it is on the screen, whatever grows or shrinks above it.
