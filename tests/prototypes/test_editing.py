@@ -13,7 +13,7 @@ from tests import planted, tiny_encoder
 
 TICKETS = planted.ROOT / "educe_jax/data/tickets.csv"
 with TICKETS.open(encoding="utf-8") as file:
-    TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
+    _, TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
 JOBS = "sales driving packing design kitchen weekend warehouse desk summer support trainee legal"
 
 

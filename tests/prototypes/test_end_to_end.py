@@ -18,7 +18,7 @@ from educe_jax.runtime import explanations
 from tests import planted
 
 with (planted.ROOT / "educe_jax/data/tickets.csv").open(encoding="utf-8") as file:
-    TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
+    _, TEXTS, LABELS = zip(*list(csv.reader(file))[1:], strict=True)
 EVERYDAY = planted.ROOT / "tests/fixtures/everyday"
 PROBLEMS = [
     *("You billed me two times.", "My refund never came.", "Send the invoice, please."),
