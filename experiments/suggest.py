@@ -120,7 +120,7 @@ def _require_no_labels(output: str, sheet: _Sheet) -> None:
 
 
 def _next_step(rows: int, output: str, sheet: _Sheet) -> str:
-    flags = [f"--train_file={output}"]
+    flags = ["--model=prototypes", f"--train_file={output}"]
     if sheet.text_column != "text":
         flags.append(f"--text_column={sheet.text_column}")
     if sheet.label_column != "label":
