@@ -79,7 +79,9 @@ def _read(path: str, options: reading.TableOptions, label: str) -> _Sheet:
         found = [ids | {"text": text} for text, ids in reading.read_texts(path, options)]
         return _Sheet([row["text"] for row in found], found, "text", label)
     table = reading.open_table(source, options, [])
-    names = _headings(table)
+    # Beside a label column, a lone column is no longer found without being named.
+    is_lone = len(table.names) == 1 and not options.text_column
+    names = {0: "text"} if is_lone else _headings(table)
     if (at := columns.find(table.names, label)) in table.texts:
         raise UserError("--text_column and --label_column must be different columns.")
     treat, texts, cells = replies.reply_filter(path, options.quoted_replies), [], []

@@ -73,15 +73,21 @@ def _of_concept_file(options: TopicsOptions, table: reading.TableOptions) -> Tre
 def _summary(found: Trends, output: str) -> str:
     texts = sum(group.size for group in found.groups)
     count = sum(group.name != dates.NO_DATE for group in found.groups)
-    groups = f"{count:,} {found.period or 'group'}{'s' * (count != 1)}"
-    lines = [f"{texts:,} texts in {groups}. {found.approval}".strip(), ""]
+    groups = _counted(count, found.period or "group")
+    lines = [f"{_counted(texts, 'text')} in {groups}. {found.approval}".strip(), ""]
     changes = found.headlines()
     lines += map(_line, changes[:_PRINTED])
     if changes[_PRINTED:]:
         lines.append(f"  and {len(changes) - _PRINTED:,} more")
-    if not changes and count > 1:
+    if count == 1:
+        lines.append("There is nothing to compare it with.")
+    elif not changes:
         lines.append("No difference is larger than chance could make it.")
     return "\n".join([*lines, "", f"Read: {output}"])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _line(change: Change) -> str:
@@ -90,8 +96,8 @@ def _line(change: Change) -> str:
     share, elsewhere = wording.percent(change.share), wording.percent(change.share_elsewhere)
     if change.direction in ("rose", "fell"):
         return f"  {name} {change.direction} from {elsewhere} to {share} since {change.groups[0]}."
-    groups = ", ".join(change.groups)
-    return f"  {name} is {change.direction} in {groups}: {share}, and {elsewhere} elsewhere."
+    groups = " to ".join(dict.fromkeys([change.groups[0], change.groups[-1]]))
+    return f"  {name} is {change.direction} in {groups}: {share}, and {elsewhere} in the rest."
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from educe_jax.config.definitions import OTHER, tidy
 Item = TypeVar("Item")
 
 _QUOTES = 3
-_TERSE, _QUOTED_CHARACTERS = 20, 400
+_TERSE, _QUOTED_CHARACTERS, _SEARCHED_CHARACTERS = 20, 400, 800
 
 
 class Mention(NamedTuple):
@@ -64,7 +64,7 @@ class Group:
         self.counts.update(leanings | {Series(topic) for topic, _ in leanings})
         for mention in mentions:
             quotes = self.quotes.setdefault(Series(mention.topic, mention.leaning), [])
-            excerpt = shortened(mention.excerpt)
+            excerpt = _shortened(mention.excerpt, _QUOTED_CHARACTERS)
             if all(excerpt != quote.excerpt for quote in quotes):
                 quotes.append(mention._replace(excerpt=excerpt))
                 quotes[:] = best_first(quotes)[:_QUOTES]
@@ -97,11 +97,10 @@ def best_first(quotes: Iterable[Mention]) -> list[Mention]:
 
 def unnamed_part(text: str, mentions: Sequence[Mention]) -> str:
     """What a text says under Other; or all of it, if none of it counted."""
-    if not mentions:
-        return shortened(text)
-    return shortened(" … ".join(one.excerpt for one in mentions if one.topic == OTHER))
+    parts = [one.excerpt for one in mentions if one.topic == OTHER] if mentions else [text]
+    return _shortened(" … ".join(parts), _SEARCHED_CHARACTERS)
 
 
-def shortened(text: str) -> str:
+def _shortened(text: str, most: int) -> str:
     plain = tidy(text)
-    return plain if len(plain) <= _QUOTED_CHARACTERS else plain[:_QUOTED_CHARACTERS] + "…"
+    return plain if len(plain) <= most else plain[:most] + "…"

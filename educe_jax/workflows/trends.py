@@ -29,7 +29,7 @@ Rows = Callable[[], Iterable[Row]]  # They are read more than once, and never he
 Read = Callable[[list[Row]], Iterable[tuple[list[Mention], float | None]]]
 
 _LEVEL = comparison.SIGNIFICANCE / 2  # Half for the topics, and half for the words in Other.
-_FITTED_TEXTS, _SEARCHED_TEXTS = 10_000, 50_000  # The sizes of the samples.
+_FITTED_TEXTS, _SEARCHED_TEXTS = 10_000, 20_000  # The sizes of the samples.
 _QUOTES = 3
 _MOST_PHRASES, _FEWEST_USES = 2_000, 4
 
@@ -102,7 +102,7 @@ def _with_text(rows: Rows) -> Iterable[Row]:
 
 def _has_labels_of(model: Predictor, rows: Rows) -> bool:
     """A column called `label` may be about something else, and would give an accuracy of 0."""
-    for chunk in answers.in_chunks(rows()):
+    for chunk in answers.in_chunks(_with_text(rows)):
         if not chunk[0].labels:
             return False
         if answers.are_of(answers.true_answers(chunk, model.task, model.labels), model.labels):

@@ -81,9 +81,10 @@ def test_suggested_rows_are_new_and_whole_and_can_be_trained_on(run, tmp_path):
         run("suggest", *flags, f"--vectors={ENCODER}")
 
 
-def test_a_list_of_texts_gets_a_header(run, tmp_path):
-    (tmp_path / "a.txt").write_text("\n".join(NEW_TEXTS))
-    flags = f"--input={tmp_path}/a.txt", f"--output={tmp_path}/b.xlsx", f"--vectors={ENCODER}"
+@pytest.mark.parametrize(("name", "header"), [("a.txt", []), ("a.csv", ["review"])])
+def test_a_lone_column_gets_the_name_that_training_expects(name, header, run, tmp_path):
+    (tmp_path / name).write_text("\n".join([*header, *NEW_TEXTS]))
+    flags = f"--input={tmp_path / name}", f"--output={tmp_path}/b.xlsx", f"--vectors={ENCODER}"
     run("suggest", *flags, "--rows=2")
     chosen = pd.read_excel(tmp_path / "b.xlsx", engine="openpyxl")
     assert list(chosen) == ["text", "label"] and len(set(chosen.text) & set(NEW_TEXTS)) == 2

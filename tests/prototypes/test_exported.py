@@ -144,7 +144,7 @@ def test_it_runs_with_only_the_packages_that_its_folder_names(light, tickets_exp
     dated = planted.write_table(tmp_path / "b.csv", ["text", "day"], [["Late!", "3 March 2024"]])
     flags = f"--input={dated}", "--by=day", "--period=month", f"--output={tmp_path}/b.html"
     counted = python("-m", "experiments.topics", model, *flags)
-    assert "1 texts in 1 month" in counted.stdout, counted.stderr
+    assert "1 text in 1 month" in counted.stdout, counted.stderr
     (tmp_path / "a.parquet").write_bytes(b"PAR1")
     refused = python("-m", "experiments.predict", model, f"--input={tmp_path}/a.parquet")
     assert "needs the package pyarrow" in refused.stderr

@@ -45,7 +45,9 @@ def with_topics(file: Definitions, texts: list[str], encoder: str | None) -> Pro
     settings = Settings(model="prototypes", vectors=encoder, ignore_words=words)
     # A leaning names a label, and there are none.
     moves = tuple(one._replace(leaning=None) for one in file.corrections if one.topic)
-    model, _, found = _explored(texts, settings, file)
+    # Vectors are centred, so a few texts on one subject would otherwise have nothing left of it.
+    examples = [example for topic in file.topics for example in topic.examples]
+    model, _, found = _explored([*texts, *examples], settings, file)
     model.reader.remember(False)
     return _placed(model, file._replace(corrections=moves), found)
 
