@@ -11,7 +11,7 @@ Weights = Float[Array, "dimension features"]
 
 _CHUNK = 128
 # Finding the distinct words costs more than it saves for fewer features than this.
-_MIN_FEATURES = 256
+_MIN_FEATURES = 96
 
 
 def project(table: Table, ids: Int[Array, "..."], weights: Weights) -> Float[Array, "... features"]:

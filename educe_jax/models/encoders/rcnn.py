@@ -41,6 +41,8 @@ def rcnn(
 ) -> Float[Array, "words batch hidden"]:
     """Hidden states, zero wherever the mask is off, so padding may come first or last."""
 
+    # Computing a step again in the backward pass is quicker than storing all its parts.
+    @jax.checkpoint
     def step(memory: Memory, inputs: tuple) -> tuple[Memory, Array]:
         driven, keep = inputs
         memory = Memory(
