@@ -222,12 +222,13 @@ class Settings(Options):
                 "and excludes --selection_rate."
             )
         if self.rate_over == "set" and (
-            (self.model, self.generator, self.sparsity_weight) != ("rationale", "independent", None)
+            self.model not in ("rationale", "hardkuma")
+            or self.sparsity_weight is not None
             or self.selection_rate == 1
         ):
             raise UserError(
-                "--rate_over=set is for --model=rationale, with the independent generator and "
-                "a selection rate under 1."
+                "--rate_over=set is for --model=rationale or hardkuma, "
+                "with a selection rate under 1."
             )
         if self.encoder == "context" and self.reads_photos:
             raise UserError("--encoder=context reads texts, not photos.")

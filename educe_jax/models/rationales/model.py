@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from educe_jax.config.models.rationales import RationaleConfig
-from educe_jax.config.options import resolved
 from educe_jax.models import sampling
 from educe_jax.models.interface import Batch, Metrics, Scalar, Schedule, State, Words
 from educe_jax.models.losses import task_losses
@@ -21,6 +20,7 @@ from educe_jax.runtime.decisions import Decision, Params
 from educe_jax.tasks import Task
 
 Gates = Float[Array, "batch samples words"]
+Scores = Float[Array, "batch words scores"]
 PerSample = Float[Array, "batch samples"]
 
 _BY_TEXT = Dependence(0, None, None, None, None)  # type: ignore[arg-type]
@@ -78,10 +78,12 @@ class Rationale:
     def explain(self, params: Params, words: Words, keys: PRNGKeyArray) -> Decision:
         if self.config.selection_rate == 1:
             gates = words.mask.astype(jnp.float32)
-        elif self.config.rate_over == "set":
-            gates = (self.word_scores(params, words) > params["threshold"]) * 1.0 * words.mask
         else:
             scores, dependence = self.apply(params, "generate", words)
+            if self.config.rate_over == "set":  # So that a text's company has no say.
+                scores = scores.at[..., 0].add(-params["threshold"])
+            else:
+                scores = self._shifted_to_rate(scores, words)
             gates = self.choose(scores, dependence, words)
         logits = self.apply(params, "predict", words, gates[:, None])[:, 0]
         penalty = Penalties(self.config).raw(_counts((gates > 0).astype(jnp.float32), words))
@@ -122,23 +124,21 @@ class Rationale:
         return losses.mean(1), losses
 
     def draw(
-        self, scores: Array, dependence: Dependence | None, words: Words, uniform: Gates
+        self, scores: Scores, dependence: Dependence | None, words: Words, uniform: Gates
     ) -> Draw:
         noise = jax.scipy.special.logit(uniform)
-        logits, mask = self._choice_logits(scores, dependence, words, noise), words.mask[:, None]
+        logits, mask = self._choice_logits(scores, dependence, noise), words.mask[:, None]
         z = (logits > noise) & mask
         return Draw(
             z.astype(jnp.float32), z.astype(jnp.float32), generators.log_prob(logits, z, mask)
         )
 
     def choose(
-        self, scores: Array, dependence: Dependence | None, words: Words
+        self, scores: Scores, dependence: Dependence | None, words: Words
     ) -> Float[Array, "batch words"]:
         """The gates at test time."""
-        logits = self._choice_logits(scores, dependence, words, jnp.zeros_like(scores.mT))[:, 0]
-        if self.config.selection_rate is None:
-            return ((logits > 0) & words.mask).astype(jnp.float32)
-        return self._at_rate(logits, words).astype(jnp.float32)
+        logits = self._choice_logits(scores, dependence, jnp.zeros_like(scores.mT))[:, 0]
+        return self._best_words(logits, words).astype(jnp.float32)
 
     def _sample(self, params: Params, words: Words, keys: PRNGKeyArray, step: Array) -> Draw:
         config = self.config
@@ -152,28 +152,29 @@ class Rationale:
         dependence = dependence and dependence._replace(output=say * dependence.output)
         shape = words.ids.shape[1], config.samples
         noise = jax.vmap(lambda key: sampling.uniform(key, *shape).T)(draw_keys)
-        return self.draw(say * scores, dependence, words, noise)
+        return self.draw(self._shifted_to_rate(say * scores, words), dependence, words, noise)
 
-    def _at_rate(self, scores: Array, words: Words) -> Array:
-        return jax.vmap(masks.top_fraction, (0, 0, None))(
-            scores, words.mask, resolved(self.config.selection_rate)
-        )
-
-    def _choice_logits(
-        self, scores: Array, dependence: Dependence | None, words: Words, noise: Gates
-    ) -> Gates:
-        logits, pull, rate = scores[..., 0], 0.0, self.config.selection_rate
+    def _shifted_to_rate(self, scores: Scores, words: Words) -> Scores:
+        """Each word's first score is the logit of its selection."""
+        if (rate := self.config.selection_rate) is None:
+            return scores
         if self.config.rate_over == "set":
-            logits = masks.shift_batch_to_rate(logits, words.mask, resolved(rate))
-        elif rate is not None:
-            logits, pull = (
-                jax.vmap(masks.shift_to_rate, (0, 0, None))(logits, words.mask, rate),
-                generators.BUDGET_PULL,
-            )
+            logits = masks.shift_batch_to_rate(scores[..., 0], words.mask, rate)
+        else:
+            logits = jax.vmap(masks.shift_to_rate, (0, 0, None))(scores[..., 0], words.mask, rate)
+        return scores.at[..., 0].set(logits)
+
+    def _best_words(self, logits: Float[Array, "batch words"], words: Words) -> Array:
+        rate = self.config.selection_rate
+        if rate is None or self.config.rate_over == "set":
+            return (logits > 0) & words.mask
+        return jax.vmap(masks.top_fraction, (0, 0, None))(logits, words.mask, rate)
+
+    def _choice_logits(self, scores: Scores, dependence: Dependence | None, noise: Gates) -> Gates:
+        pull = 0.0 if self.config.selection_rate is None else generators.BUDGET_PULL
         of_text = jax.vmap(generators.choice_logits, (None, None, 0, None))
-        return jax.vmap(of_text, (0, dependence and _BY_TEXT, 0, None))(
-            logits, dependence, noise, pull
-        )
+        of_batch = jax.vmap(of_text, (0, dependence and _BY_TEXT, 0, None))
+        return of_batch(scores[..., 0], dependence, noise, pull)
 
     def _reinforce(self, cost: Array, log_prob: Array, running_mean: Scalar) -> Scalar:
         baselines = {
@@ -188,28 +189,24 @@ class HardKumaRationale(Rationale):
     """Bastings et al.'s model: gates that are differentiable, yet often exactly 0 or 1."""
 
     def draw(
-        self, scores: Array, dependence: Dependence | None, words: Words, uniform: Gates
+        self, scores: Scores, dependence: Dependence | None, words: Words, uniform: Gates
     ) -> Draw:
-        gates, mask = (
-            jax.tree.map(lambda x: x[:, None], self._gates(scores, words)),
-            words.mask[:, None],
-        )
+        gates, mask = self._gates(scores[:, None]), words.mask[:, None]
         return Draw(gates.sample(uniform) * mask, (1 - gates.prob_zero()) * mask)
 
     def choose(
-        self, scores: Array, dependence: Dependence | None, words: Words
+        self, scores: Scores, dependence: Dependence | None, words: Words
     ) -> Float[Array, "batch words"]:
-        gates = self._gates(scores, words)
+        gates = self._gates(scores)
         if self.config.selection_rate is None:
             return gates.likeliest() * words.mask
         # To meet the rate, some gates must open whose likeliest value is 0.
-        return self._at_rate(scores[..., 0], words) * gates.open_median()
+        return self._best_words(scores[..., 0], words) * gates.open_median()
 
-    def _gates(self, scores: Float[Array, "batch words 2"], words: Words) -> HardKuma:
-        if (rate := self.config.selection_rate) is None:
+    def _gates(self, scores: Float[Array, "... 2"]) -> HardKuma:
+        if self.config.selection_rate is None:
             return HardKuma.from_scores(scores)
-        logits = jax.vmap(masks.shift_to_rate, (0, 0, None))(scores[..., 0], words.mask, rate)
-        return HardKuma.opening_with(jax.nn.sigmoid(logits), scores[..., 1])
+        return HardKuma.opening_with(jax.nn.sigmoid(scores[..., 0]), scores[..., 1])
 
 
 def _counts(selected: Float[Array, "batch ... words"], words: Words) -> Float[Array, "batch ... 2"]:
