@@ -7,6 +7,7 @@ from educe_jax.errors import UserError
 
 MAX_CONCEPTS = 512
 MAX_WORDS = 16_384
+SKIPGRAM = "skipgram"  # As --vectors: learn them from the training texts.
 PROTOTYPE_ABLATIONS = (
     *("no_clauses", "no_passages", "no_words", "no_order", "no_folds", "no_refit"),
     *("no_view", "no_merging", "no_background", "no_floors", "no_strength"),
@@ -35,7 +36,8 @@ class Settings(Options):
     # Input
     vectors: str | None = option(
         None,
-        "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors. "
+        "A Hugging Face model's name or folder; or, but for prototypes, a file of word vectors, "
+        "or skipgram to learn them from the training texts. "
         "Unset: all-MiniLM-L6-v2, or for prototypes e5-small-v2; or else a multilingual one.",
     )
     tune_vectors: bool = option(
@@ -229,6 +231,11 @@ class Settings(Options):
             raise UserError(
                 "--rate_over=set is for --model=rationale or hardkuma, "
                 "with a selection rate under 1."
+            )
+        if self.vectors == SKIPGRAM and (self.model == "prototypes" or self.encoder == "context"):
+            raise UserError(
+                "--vectors=skipgram gives vectors of words, but --model=prototypes and "
+                "--encoder=context need a sentence encoder."
             )
         if self.encoder == "context" and self.reads_photos:
             raise UserError("--encoder=context reads texts, not photos.")

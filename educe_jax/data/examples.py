@@ -1,7 +1,7 @@
 """Labelled examples, in the one form that every source of data produces."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,6 +78,8 @@ class Corpus:
         validation_was_held_out: Whether the validation rows were split off the user's own
             training rows, so that a final model may learn from them too.
         text_column: The columns of the training table that were read, as --text_column.
+        unlabelled: Reads texts to learn word vectors from, where the set has more for that than
+            those of `train`. None of them is a validation or test text.
     """
 
     task: str
@@ -88,6 +90,7 @@ class Corpus:
     validation_was_held_out: bool = False
     as_first_released: bool = dataclasses.field(default=False, kw_only=True)
     text_column: str | None = None
+    unlabelled: Callable[[], Sequence[str]] | None = None
 
     def held_out(self) -> dict[str, Examples]:
         """The validation split and then, if there is one, the test split."""

@@ -1,5 +1,7 @@
 """The published data sets, from a user's copy or a checksummed download."""
 
+import dataclasses
+import functools
 import logging
 
 from educe_jax.data.examples import Corpus
@@ -29,6 +31,9 @@ def load(
             source.title,
             *(" / ".join(f"{size:,}" for size in row) for row in (sizes, source.paper_sizes)),
         )
+    if source.unlabelled:
+        unlabelled = functools.partial(source.unlabelled, paths[0].parent)
+        return dataclasses.replace(corpus, unlabelled=unlabelled)
     return corpus
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -29,7 +30,25 @@ def source(aspect: str) -> Source:
         task="ratings",
         labels=labels,
         read=functools.partial(_read, [_RATINGS.index(label) for label in labels]),
+        unlabelled=_training_reviews,
     )
+
+
+def _training_reviews(folder: Path) -> list[str]:
+    """Those of every aspect, once each, less any that is annotated or held out for an aspect."""
+
+    def reviews(split: str) -> list[str]:
+        paths = (folder / f"reviews.{stem}.{split}.txt.gz" for stem in _FILE_STEMS.values())
+        return [text for path in paths if path.exists() for text in _read_reviews(path, []).inputs]
+
+    annotated = _read_annotated(folder / "annotations.json", []).inputs
+    held_out = set(map(_letters, [*reviews("heldout"), *annotated]))
+    return [text for text in dict.fromkeys(reviews("train")) if _letters(text) not in held_out]
+
+
+def _letters(text: str) -> str:
+    """What is left of a review however it was tokenised."""
+    return re.sub(r"\W+", "", text.lower())
 
 
 def _read(columns: list[int], train: Path, heldout: Path, annotations: Path) -> Splits:

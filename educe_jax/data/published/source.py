@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from pathlib import Path
 
 from educe_jax.data.examples import Examples
 
@@ -26,6 +27,7 @@ class Source:
         folder: The folder under `--data_dir` that holds `files`.
         downloads: Where `files` come from. Empty if the set may not be downloaded.
         read: From the paths of `files`, in order, to the splits.
+        unlabelled: From the set's folder to the texts that word vectors may be learnt from.
         paper_sizes: The rows of each split when the files are the complete published ones.
     """
 
@@ -35,5 +37,6 @@ class Source:
     task: str
     labels: tuple[str, ...]
     read: Callable[..., Splits]
+    unlabelled: Callable[[Path], list[str]] | None = None
     downloads: tuple[Download, ...] = ()
     paper_sizes: tuple[int, int, int] | None = None

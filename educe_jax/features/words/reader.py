@@ -4,14 +4,14 @@ import array
 import collections
 import dataclasses
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from educe_jax.config import defaults
-from educe_jax.config.settings import MAX_WORDS, Settings
+from educe_jax.config.settings import MAX_WORDS, SKIPGRAM, Settings
 from educe_jax.data import splits
 from educe_jax.data.copies import Groups
 from educe_jax.data.examples import Corpus
@@ -24,6 +24,7 @@ from educe_jax.features.words.tuning import TunedVectors, tune
 from educe_jax.features.words.vectors import WordVectors, load_vectors, restore_vectors
 from educe_jax.files import hub
 from educe_jax.files.digests import digest
+from educe_jax.runtime import deferred
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.runtime.reader import Ranges, Reader
@@ -58,7 +59,7 @@ class WordReader(Reader):
         train = corpus.train
         group = splits.groups_of_examples(train) if train.groups else None
         return cls.for_texts(
-            train.inputs, train.targets, settings, group, as_first_released=corpus.as_first_released
+            train.inputs, train.targets, settings, group, corpus.as_first_released, corpus.unlabelled
         )
 
     @classmethod
@@ -69,6 +70,7 @@ class WordReader(Reader):
         settings: Settings,
         group: Groups | None = None,
         as_first_released: bool = False,
+        unlabelled: Callable[[], Sequence[str]] | None = None,
     ) -> TrainingInputs:
         if settings.normalise_text is None:  # A run begun without it must go on without it.
             settings = dataclasses.replace(settings, normalise_text=not as_first_released)
@@ -78,8 +80,12 @@ class WordReader(Reader):
         tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)
-        tries_capitals = not as_first_released
-        vectors = load_vectors(name, set(indexed.vocabulary), tries_capitals)
+        if name == SKIPGRAM:
+            texts = unlabelled() if unlabelled else []
+            vectors = _learnt_vectors(texts or inputs, tokenizer, settings.seed)
+        else:
+            vocabulary = set(indexed.vocabulary)
+            vectors = load_vectors(name, vocabulary, tries_capitals=not as_first_released)
         reader = cls(vectors, tokenizer, max_words)
         table, covered = reader._lookup(indexed.vocabulary)
         encoded = _encoded(table, indexed, settings.max_words or MAX_WORDS).shortened(max_words)
@@ -172,6 +178,14 @@ def _hashes(encoded: Encoded, targets: Targets) -> dict[str, str]:
         "train": digest(encoded.ids, encoded.lengths, targets),
         "vectors": digest(encoded.table),
     }
+
+
+def _learnt_vectors(texts: Sequence[str], tokenizer: Tokenizer, seed: int) -> WordVectors:
+    try:
+        skipgram = deferred.load("features.words.skipgram")
+    except ImportError as error:  # It is left out where it has no wheel.
+        raise UserError(f"--vectors=skipgram needs gensim: pip install gensim ({error})") from error
+    return skipgram.learn_vectors(texts, tokenizer, seed)
 
 
 def _context_model(name: str) -> SentenceModel:

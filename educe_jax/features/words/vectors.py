@@ -106,6 +106,10 @@ class ListedVectors:
     table: Table
     rows: Mapping[str, int]
 
+    @classmethod
+    def scaled(cls, table: Table, words: Sequence[str]) -> "ListedVectors":
+        return _listed(_scaled(table), words)
+
     @property
     def dimension(self) -> int:
         return self.table.shape[1]
@@ -131,7 +135,7 @@ def load_vectors(
     """Reads `--vectors`. Of a large file, keeps the training words and a capped number more."""
     if vector_files.holder(paths.expanded(source)).is_file():
         vectors = vector_files.read_vectors(paths.expanded(source), training_words)
-        return _listed(_scaled(np.stack(list(vectors.values()))), list(vectors))
+        return ListedVectors.scaled(np.stack(list(vectors.values())), list(vectors))
     if source.lower().endswith((".txt", ".vec", ".bin", ".gz", ".zip")):
         raise UserError(f"--vectors: there is no file {source}.")
     tokenizer = _tokenizer(hub.fetch(source, "tokenizer.json"))

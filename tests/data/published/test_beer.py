@@ -55,6 +55,14 @@ def test_one_aspect_has_its_own_files_and_column(aspect, stem, ratings, spans, d
     assert corpus.test.annotations == [{aspect: spans}]
 
 
+def test_vectors_may_read_every_training_file_but_nothing_held_out(write, data_dir):
+    others = ["train 260k", "heldout aspect1", "Golden hue, smells of pine", "a new one"]
+    write("beer/reviews.aspect2.train.txt.gz", [f"0 0 0 0 0\t{text}" for text in others])
+    write("beer/reviews.aspect0.train.txt.gz", []).unlink()
+    corpus = published.load("beer", data_dir, "smell")
+    assert corpus.unlabelled() == ["train 260k", "train aspect1", "a new one"]
+
+
 def test_aspects_with_equal_files_are_cached_apart(write, data_dir):
     for split in ("train", "heldout"):
         content = write(f"beer/reviews.aspect0.{split}.txt.gz", ["0.1 0.2 0 0 0\tok"]).read_bytes()

@@ -26,7 +26,15 @@ def test_one_shift_gives_the_rate_over_all_devices(devices):
     np.testing.assert_allclose(found.reshape(6, 5)[mask], logits[mask] + shift, atol=0.01)
 
 
-def test_a_text_with_nothing_to_say_selects_less(no_checkpoints, planted_files, tmp_path):
+@pytest.mark.parametrize(
+    "kind",
+    [
+        {},
+        pytest.param({"generator": "dependent"}, marks=pytest.mark.slow),
+        pytest.param({"model": "hardkuma"}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_text_with_nothing_to_say_selects_less(kind, no_checkpoints, planted_files, tmp_path):
     rng = np.random.default_rng(0)
     silent = [" ".join(rng.choice(planted.FILLER, 10)) for _ in range(130)]
     rows = [*zip(*planted.corpus(300), strict=True), *((text, "none") for text in silent[30:])]
@@ -34,7 +42,7 @@ def test_a_text_with_nothing_to_say_selects_less(no_checkpoints, planted_files, 
         train_file=str(planted.write_table(tmp_path / "a.csv", ["text", "label"], rows))
     )
     changes = {"model": "rationale", "rate_over": "set", "selection_rate": 0.14, "span_length": 1}
-    settings = Settings(**planted.settings(planted_files, share_encoder=True, **changes))
+    settings = Settings(**planted.settings(planted_files, share_encoder=True, **changes | kind))
     results = runs.train(
         data, settings, runs.RunOptions(workdir=str(tmp_path / "run"), report=False)
     )
@@ -53,8 +61,8 @@ def test_a_text_with_nothing_to_say_selects_less(no_checkpoints, planted_files, 
 
 
 @pytest.mark.parametrize(
-    "changes", [{"model": "educe"}, {"generator": "dependent"}, {"sparsity_weight": 0.1}]
+    "changes", [{"model": "educe"}, {"selection_rate": 1}, {"sparsity_weight": 0.1}]
 )
-def test_models_without_one_score_for_each_word_are_refused(changes):
+def test_models_without_a_rate_to_share_are_refused(changes):
     with pytest.raises(UserError, match="--rate_over=set"):
         Settings(**{"model": "rationale", "rate_over": "set"} | changes)
