@@ -45,8 +45,8 @@ def draw(plot: Plot, sweep: Sweep, results: Sequence[Result]) -> Figure:
 def _curves(figure: Figure, plot: Plot, sweep: Sweep, results: Sequence[Result]) -> None:
     x, y = sweep.columns[plot.x], sweep.columns[plot.y]
 
-    def points(pattern: str) -> list[Point]:
-        picks = [result.picked for result in results if re.search(pattern, result.row.label)]
+    def points(pattern: re.Pattern) -> list[Point]:
+        picks = [result.picked for result in results if pattern.search(result.row.label)]
         return [(measure(x, pick, results), measure(y, pick, results)) for pick in picks]
 
     axes = figure.subplots()

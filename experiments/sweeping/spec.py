@@ -4,25 +4,29 @@ docs/training.md has an example. The classes below are the file's tables, and th
 """
 
 import dataclasses
+import functools
 import itertools
 import re
 import shlex
 import tomllib
-import typing
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Literal, Self
+
+import pydantic
 
 from educe_jax.errors import UserError
 
 SWEEPS = Path(__file__).parent.parent / "sweeps"
 
 Flags = tuple[str, ...]
-Table = TypeVar("Table")
 
 
-@dataclasses.dataclass(frozen=True)
-class Column:
+class _Table(pydantic.BaseModel, extra="forbid"):
+    pass
+
+
+class Column(_Table):
     """A title that ends in "(%)" shows the figure times 100.
 
     path: keys and list positions in metrics.json, joined by dots. A figure that no seed has reads
@@ -42,8 +46,7 @@ class Column:
         return 100 if self.title.endswith("(%)") else 1
 
 
-@dataclasses.dataclass(frozen=True)
-class Plot:
+class Plot(_Table):
     """The `kind` is one of these three.
 
     curves: column `y` against column `x`. `curves` and `levels` map a legend's entry to a regular
@@ -53,11 +56,11 @@ class Plot:
         has concepts and its seed that is best on validation.
     """
 
-    kind: str
+    kind: Literal["curves", "history", "concepts"]
     x: str = ""
     y: str = ""
-    curves: dict = dataclasses.field(default_factory=dict)
-    levels: dict = dataclasses.field(default_factory=dict)
+    curves: dict[str, re.Pattern] = {}
+    levels: dict[str, re.Pattern] = {}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -68,60 +71,80 @@ class Row:
     paper: dict[str, str]
 
 
-@dataclasses.dataclass(frozen=True)
-class Sweep:
-    name: str
-    title: str
-    note: str
-    concept_tables: bool
-    columns: dict[str, Column]
-    rows: list[Row]
-    plots: dict[str, Plot]
+class _Choice(_Table):
+    """A value of an axis that sets several flags: { label = "S", flags = "--a=1 --b=2" }."""
+
+    label: str
+    flags: str
 
 
-@dataclasses.dataclass(frozen=True)
-class _File:
-    """`note` adds a paragraph, and `concept_tables` lists the concepts of each row's best seed.
-
-    `defaults` gives every row `flags`, and a `grid` and `tune` unless it has its own. Later flags
-    win, in this order: defaults, row, grid, tune, --train_flags, --data_dir, --seeds.
-    """
-
-    title: str
-    columns: dict
-    rows: list
-    note: str = ""
-    concept_tables: bool = False
-    defaults: dict = dataclasses.field(default_factory=dict)
-    plots: dict = dataclasses.field(default_factory=dict)
+_Value = str | bool | int | float
+_Axes = dict[str, Annotated[list[_Value | _Choice], pydantic.Field(min_length=1)]]
 
 
-@dataclasses.dataclass(frozen=True)
-class _RowEntry:
-    """An axis of `grid` or `tune` is a flag's name, with a list of values.
+class _Defaults(_Table):
+    """Every row gets these `flags`, and this `grid` and `tune` unless it has its own.
 
-    A value such as { label = "smell", flags = "--aspect=smell --epochs=3" } sets several flags.
+    An axis of `grid` or `tune` is a flag's name, with a list of values. Later flags win, in this
+    order: defaults, row, grid, tune, --train_flags, --data_dir, --seeds.
 
-    label: unique, once each {axis} is filled in. Rows are grouped by the text before a colon.
     grid: makes a row for each combination. The last axis varies fastest.
     tune: shows the combination with the best mean validation score, among those with the most
         finished seeds.
+    """
+
+    flags: str = ""
+    grid: _Axes = {}
+    tune: _Axes = {}
+
+
+class _RowEntry(_Defaults):
+    """One row, or with a grid several.
+
+    label: unique, once each {axis} is filled in. Rows are grouped by the text before a colon.
     paper: by column, the published figure as text, or a list with one for each row of the grid.
     """
 
     label: str
-    flags: str = ""
-    grid: dict = dataclasses.field(default_factory=dict)
-    tune: dict = dataclasses.field(default_factory=dict)
-    paper: dict = dataclasses.field(default_factory=dict)
+    paper: dict[str, _Value | list[_Value]] = {}
 
 
-@dataclasses.dataclass(frozen=True)
-class _Choice:
-    """One value of an axis."""
+class Sweep(_Table):
+    """`note` adds a paragraph, and `concept_tables` lists the concepts of each row's best seed."""
 
-    label: str
-    flags: str
+    name: str  # The file's.
+    title: str
+    note: str = ""
+    concept_tables: bool = False
+    columns: dict[str, Column]
+    defaults: _Defaults = _Defaults()
+    entries: list[_RowEntry] = pydantic.Field(alias="rows")
+    plots: dict[str, Plot] = {}
+
+    @functools.cached_property
+    def rows(self) -> list[Row]:
+        rows = [row for entry in self.entries for row in _rows(entry, self.defaults)]
+        groups = [row.label.partition(":")[0] for row in rows]
+        return sorted(rows, key=lambda row: groups.index(row.label.partition(":")[0]))
+
+    @pydantic.model_validator(mode="after")
+    def _check_references(self) -> Self:
+        labels = [row.label for row in self.rows]
+        for row in self.rows:
+            if labels.count(row.label) > 1:
+                raise UserError(f"Two rows are labelled {row.label!r}. Name each {{axis}} in it.")
+            for key in row.paper:
+                _require_among(key, list(self.columns))
+        for column in self.columns.values():
+            if column.relative_to:
+                _require_among(column.relative_to, labels)
+        for plot in self.plots.values():
+            for key in (plot.x, plot.y) if plot.kind == "curves" else ():
+                _require_among(key, list(self.columns))
+            for pattern in (*plot.curves.values(), *plot.levels.values()):
+                if not any(map(pattern.search, labels)):
+                    raise UserError(f"The pattern {pattern.pattern!r} matches no row.")
+        return self
 
 
 def shipped() -> list[str]:
@@ -134,8 +157,13 @@ def load(name: str) -> Sweep:
     if path is None:
         raise UserError(f"There is no sweep {name!r}. The shipped ones: {', '.join(shipped())}.")
     try:
-        return _sweep(path.stem, _build(_File, tomllib.loads(path.read_text("utf-8-sig"))))
-    except (ValueError, re.error) as error:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+        return Sweep.model_validate(content | {"name": path.stem})
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the rows"
+        raise UserError(f"In {path}, at {place}: {first['msg']}") from error
+    except ValueError as error:
         raise UserError(f"In {path}: {error}") from error
 
 
@@ -146,22 +174,9 @@ def split_flags(text: str) -> Flags:
         raise UserError(f"Cannot split the flags {text!r}: {error}.") from error
 
 
-def _sweep(name: str, file: _File) -> Sweep:
-    defaults = _build(_RowEntry, {"label": "", **file.defaults})
-    rows = [row for entry in file.rows for row in _rows(entry, defaults)]
-    groups = [row.label.partition(":")[0] for row in rows]
-    rows.sort(key=lambda row: groups.index(row.label.partition(":")[0]))
-    columns = {key: _build(Column, table) for key, table in file.columns.items()}
-    plots = {key: _build(Plot, table) for key, table in file.plots.items()}
-    sweep = Sweep(name, file.title, file.note, file.concept_tables, columns, rows, plots)
-    _check_references(sweep)
-    return sweep
-
-
-def _rows(table: Any, defaults: _RowEntry) -> Iterator[Row]:
-    entry = _build(_RowEntry, table)
-    grid = list(_combinations(table.get("grid", defaults.grid)))
-    tuned = list(_combinations(table.get("tune", defaults.tune)))
+def _rows(entry: _RowEntry, defaults: _Defaults) -> Iterator[Row]:
+    grid = _combinations(entry.grid if "grid" in entry.model_fields_set else defaults.grid)
+    tuned = _combinations(entry.tune if "tune" in entry.model_fields_set else defaults.tune)
     if any(isinstance(v, list) and len(v) != len(grid) for v in entry.paper.values()):
         raise UserError(f"{entry.label!r} needs {len(grid)} figures in each list under `paper`.")
     for index, point in enumerate(grid):
@@ -176,17 +191,15 @@ def _rows(table: Any, defaults: _RowEntry) -> Iterator[Row]:
         )
 
 
-def _combinations(axes: dict[str, Any]) -> Iterator[dict[str, _Choice]]:
-    if not all(isinstance(values, list) and values for values in axes.values()):
-        raise UserError(f"Each axis must be a list of values, but they are {axes}.")
-    for values in itertools.product(*axes.values()):
-        yield {axis: _choice(axis, value) for axis, value in zip(axes, values, strict=True)}
+def _combinations(axes: _Axes) -> list[dict[str, _Choice]]:
+    choices = [[_choice(axis, value) for value in values] for axis, values in axes.items()]
+    return [dict(zip(axes, point, strict=True)) for point in itertools.product(*choices)]
 
 
-def _choice(axis: str, value: Any) -> _Choice:
-    if isinstance(value, dict):
-        return _build(_Choice, value)
-    return _Choice(str(value), shlex.quote(f"--{axis}={value}"))
+def _choice(axis: str, value: _Value | _Choice) -> _Choice:
+    if isinstance(value, _Choice):
+        return value
+    return _Choice(label=str(value), flags=shlex.quote(f"--{axis}={value}"))
 
 
 def _flags(point: dict[str, _Choice]) -> str:
@@ -197,40 +210,6 @@ def _name(point: dict[str, _Choice]) -> str:
     return ", ".join(f"{axis}={choice.label}" for axis, choice in point.items())
 
 
-def _check_references(sweep: Sweep) -> None:
-    labels = [row.label for row in sweep.rows]
-    for row in sweep.rows:
-        if labels.count(row.label) > 1:
-            raise UserError(f"Two rows are labelled {row.label!r}. Name each {{axis}} in a label.")
-        for key in row.paper:
-            _require_among(key, list(sweep.columns))
-    for column in sweep.columns.values():
-        if column.relative_to:
-            _require_among(column.relative_to, labels)
-    for plot in sweep.plots.values():
-        _require_among(plot.kind, ["curves", "history", "concepts"])
-        for key in (plot.x, plot.y) if plot.kind == "curves" else ():
-            _require_among(key, list(sweep.columns))
-        for pattern in (*plot.curves.values(), *plot.levels.values()):
-            if not (isinstance(pattern, str) and any(re.search(pattern, x) for x in labels)):
-                raise UserError(f"The pattern {pattern!r} matches no row.")
-
-
 def _require_among(name: str, names: list[str]) -> None:
     if name not in names:
         raise UserError(f"{name!r} is not one of {', '.join(map(repr, names))}.")
-
-
-def _build(kind: type[Table], table: Any) -> Table:
-    """The dataclass that a TOML table describes, if its keys and their types fit."""
-    types = typing.get_type_hints(kind)
-    if not isinstance(table, dict):
-        raise UserError(f"Expected a table of {', '.join(types)}, but found {table!r}.")
-    for key, value in table.items():
-        _require_among(key, list(types))
-        if not isinstance(float(value) if type(value) is int else value, types[key]):
-            raise UserError(f"`{key}` has a value of the wrong type, {value!r}.")
-    try:
-        return kind(**table)
-    except TypeError as error:
-        raise UserError(f"A table lacks {str(error).rpartition(': ')[2]}.") from error

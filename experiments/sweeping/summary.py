@@ -58,11 +58,11 @@ def collect(row: Row, runs: Sequence[Run]) -> Result:
     finished = [run for run in runs if run.metrics_file.exists()]
     candidates = []
     for name in row.candidates:
-        own = [run for run in finished if run.candidate == name]
+        seeds = [run for run in finished if run.candidate == name]
         # Files that are not at hand now cannot be compared, and need not be.
-        is_outdated = any(run.stamp.items() - run.read_stamp().items() for run in own)
+        is_outdated = any(run.stamp.items() - run.read_stamp().items() for run in seeds)
         candidates.append(
-            Candidate(name, {run.folder.name: _read(run) for run in own}, is_outdated)
+            Candidate(name, {run.folder.name: _read(run) for run in seeds}, is_outdated)
         )
     if any(candidate.is_outdated for candidate in candidates):
         logger.warning("%s was trained with other code or data, and is marked outdated.", row.label)

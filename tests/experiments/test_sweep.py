@@ -278,16 +278,16 @@ def test_parallel_runs_share_the_gpus_memory(trial, monkeypatch, jobs, setting):
     ("text", "message"),
     [
         ("title = ", "trial.toml"),
-        (HEADER, "lacks 'rows'"),
-        (PLAIN + "flag = '--epochs=1'", "'flag' is not one of"),
-        (PLAIN + "flags = ['--epochs=1']", "`flags` has a value of the wrong type"),
+        (HEADER, "rows: Field required"),
+        (PLAIN + "flag = '--epochs=1'", "rows.0.flag: Extra inputs"),
+        (PLAIN + "flags = ['--epochs=1']", "rows.0.flags: .* valid string"),
         (PLAIN + "flags = '--epochs=0'", "row 'plain': --epochs must be at least 1"),
         (PLAIN + "flags = '--epochs=few'", "row 'plain'.*few"),
-        (PLAIN + "grid.epochs = []", "list of values"),
+        (PLAIN + "grid.epochs = []", "grid.epochs: .* at least 1"),
         (PLAIN + "grid.epochs = [1, 2]", "Two rows are labelled 'plain'"),
         (GRID + "paper.accuracy = ['1']", "needs 2 figures"),
         (PLAIN + "paper.f1 = '1'", "'f1' is not one of"),
-        (PLAIN + "[plots.a]\nkind = 'pie'", "'pie' is not one of"),
+        (PLAIN + "[plots.a]\nkind = 'pie'", "plots.a.kind: .* 'curves'"),
     ],
 )
 def test_mistakes_in_the_file_are_named(trial, text, message):
