@@ -69,7 +69,7 @@ class Settings(Options):
     encoder: str | None = option(
         None,
         "What reads the text. Unset: convolution; for the baseline, lstm. "
-        "context is the convolution, helped by the pretrained encoder that --vectors names.",
+        "context only resumes a run that an earlier release began.",
         choices=("convolution", "lstm", "rcnn", "none", "context"),
     )
     hidden_size: int = option(32, "Size of the encoder's state, per direction.", low=1, high=4096)
@@ -223,22 +223,8 @@ class Settings(Options):
                 "--sparsity_weight is for --model=rationale or hardkuma, "
                 "and excludes --selection_rate."
             )
-        if self.rate_over == "set" and (
-            self.model not in ("rationale", "hardkuma")
-            or self.sparsity_weight is not None
-            or self.selection_rate == 1
-        ):
-            raise UserError(
-                "--rate_over=set is for --model=rationale or hardkuma, "
-                "with a selection rate under 1."
-            )
-        if self.vectors == SKIPGRAM and (self.model == "prototypes" or self.encoder == "context"):
-            raise UserError(
-                "--vectors=skipgram gives vectors of words, but --model=prototypes and "
-                "--encoder=context need a sentence encoder."
-            )
-        if self.encoder == "context" and self.reads_photos:
-            raise UserError("--encoder=context reads texts, not photos.")
+        if self.vectors == SKIPGRAM and self.model == "prototypes":
+            raise UserError("--model=prototypes needs a sentence encoder, not --vectors=skipgram.")
         if self.ablation in PROTOTYPE_ABLATIONS and self.model != "prototypes":
             raise UserError(f"--ablation={self.ablation} is for --model=prototypes.")
         if self.warmup + self.ramp > 1:

@@ -71,7 +71,7 @@ def needed_concepts(
     kept = list(range(len(means)))
     whole = losses(kept)
     while len(kept) > max(seeded, 1):
-        options = ([own for own in kept if own != gone] for gone in kept[seeded:])
+        options = ([concept for concept in kept if concept != gone] for gone in kept[seeded:])
         fewer = min(options, key=lambda option: losses(option).mean())
         rise = losses(fewer) - whole
         if rise.mean() > rise.std() / np.sqrt(len(rise)):

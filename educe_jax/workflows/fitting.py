@@ -82,7 +82,7 @@ def _fit_network(
 
 
 def _trained(untrained: NetworkPredictor, prepared: Prepared, params: Params) -> NetworkPredictor:
-    if untrained.settings.rate_over == "set":
+    if "threshold" in params:
         params = rationale_steps.with_threshold(untrained.model, params, prepared.validation)
     return dataclasses.replace(untrained, params=params)
 

@@ -39,6 +39,8 @@ def prepare(
     units = kinds.units_of(settings)
     if not kinds.kind_of(settings).leaves_model:
         raise UserError("The SVM is a baseline of educe train only, and makes no model.")
+    if settings.encoder == "context" and begun_with is None:
+        raise UserError("--encoder=context is retired. Use --vectors=skipgram --encoder=rcnn.")
     kinds.warn_of_ignored(settings)
     # Mistakes in these two would otherwise show only after the slow part.
     require_room(parse_seeds(settings.seed_concepts), settings.concepts)

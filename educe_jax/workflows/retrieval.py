@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from etils import epath
@@ -96,9 +96,8 @@ def prepare(
     reader, train, settings, _, hashes = WordReader.for_texts(
         texts, members, settings, as_first_released=as_first_released
     )
-    assert isinstance(reader, WordReader)
     settings = kinds.resolve(settings, defaults.Shape.of(train.lengths[members[:, 0]], labels=0))
-    return Prepared(questions, settings, reader, train, members, hashes)
+    return Prepared(questions, settings, cast(WordReader, reader), train, members, hashes)
 
 
 def fit(prepared: Prepared, hooks: loop.Hooks) -> tuple[Params, Progress]:
@@ -167,8 +166,8 @@ class Split:
         spans = self.prepared.reader.spans(self.texts)
         ranges = selected_ranges(spans, self.encoded, _mask(self.select(params)))
         return [
-            {"id": name, "text": text, "spans": excerpts(text, own)}
-            for name, text, own in zip(self.ids, self.texts, ranges, strict=True)
+            {"id": name, "text": text, "spans": excerpts(text, selected)}
+            for name, text, selected in zip(self.ids, self.texts, ranges, strict=True)
         ]
 
 

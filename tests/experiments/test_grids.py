@@ -57,7 +57,7 @@ def test_it_learns_ratings_better_than_their_mean(choices, planted_files, tmp_pa
     ratings = np.where(np.array(labels) == "bird", 0.9, 0.1)[:, None]
     examples = Examples(texts, ratings)
     vectors = planted_files / "vectors.txt"
-    if KINDS[choices].encoder == "context" or KINDS[choices].model == "prototypes":
+    if KINDS[choices].model == "prototypes":
         vectors = tiny_encoder.write(tmp_path, texts, layers=2)
     # Beer's window of scores is as long as one of these texts.
     small = {"vectors": str(vectors), "hidden_size": 4, "batch_size": 4, "score_window": 1}

@@ -1,5 +1,7 @@
 """Words in context: what the rows hold, and that only the part that selects can read it."""
 
+import functools
+
 import jax
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ from educe_jax.models.interface import Words
 from educe_jax.models.rationales.model import Rationale
 from educe_jax.runtime import saved
 from educe_jax.tasks import TASKS
+from educe_jax.training import loop
+from educe_jax.workflows import preparing
 from tests import planted, tiny_encoder
 
 TEXTS, LABELS = planted.corpus(30, seed=2)
@@ -29,8 +33,16 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(tiny, planted_files, tmp_path_factory):
+    """A run that was begun while new ones were allowed, and is resumed today."""
     workdir = tmp_path_factory.mktemp("context")
-    return planted.train(planted_files, workdir, encoder="context", vectors=tiny), workdir
+    train = functools.partial(
+        planted.train, planted_files, workdir, encoder="context", vectors=tiny
+    )
+    prepare = preparing.prepare
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(loop.Preempted):
+        patch.setattr(preparing, "prepare", lambda *given: prepare(*given[:2], begun_with=""))
+        train(stop=lambda: True)
+    return train(), workdir
 
 
 def test_a_words_state_is_the_mean_of_its_pieces_in_its_own_sentence(tiny):
@@ -123,6 +135,6 @@ def test_context_moves_educes_pointers_and_nothing_else():
     assert min(gaps[:2]) > 0.01 and max(gaps[2:]) < 1e-6
 
 
-def test_a_file_of_word_vectors_has_no_context(planted_files, tmp_path):
-    with pytest.raises(UserError, match="--encoder=context needs"):
+def test_a_new_run_is_told_what_replaces_it(planted_files, tmp_path):
+    with pytest.raises(UserError, match="retired. Use --vectors=skipgram"):
         planted.train(planted_files, tmp_path, encoder="context")

@@ -71,5 +71,5 @@ def test_they_read_a_sets_unlabelled_texts():
 def test_too_little_text_and_the_wrong_model_are_refused():
     with pytest.raises(UserError, match="no word occurs 3 times"):
         learn(["a b", "b c"])
-    with pytest.raises(UserError, match="need a sentence encoder"):
+    with pytest.raises(UserError, match="needs a sentence encoder"):
         Settings(model="prototypes", vectors="skipgram")

@@ -37,8 +37,13 @@ class RationaleConfig(Config):
             "selection_rate": SELECTION_RATE if settings.sparsity_weight is None else None,
         }
 
+    @property
+    def has_threshold(self) -> bool:
+        """Whether prediction selects the words that score over one fixed threshold."""
+        return self.rate_over == "set" and self.selection_rate not in (None, 1)
+
     def idle(self) -> set[str]:
-        return set() if self.sparsity_weight is None else {"span_length"}
+        return set() if self.sparsity_weight is None else {"span_length", "rate_over"}
 
 
 class HardKumaConfig(RationaleConfig):

@@ -1,4 +1,7 @@
-"""Words in context: each word's state in a pretrained encoder that has read its sentence."""
+"""Words in context: each word's state in a pretrained encoder that has read its sentence.
+
+No new run uses them. They serve the models, and the unfinished runs, of `--encoder=context`.
+"""
 
 import dataclasses
 import itertools
@@ -62,8 +65,9 @@ class Context:
             for start in range(0, len(found), _SENTENCES_AT_ONCE):
                 chunk = found[start : start + _SENTENCES_AT_ONCE]
                 context = self._components(chunk)
-                own = slice(done, done := done + len(context))
-                table[1:][own] = np.hstack([encoded.table[encoded.ids[own]], context])
+                words = slice(done, done + len(context))
+                table[1:][words] = np.hstack([encoded.table[encoded.ids[words]], context])
+                done = words.stop
                 bar.update(len(chunk))
         return dataclasses.replace(encoded, table=table, ids=np.arange(1, done + 1, dtype=np.int32))
 
@@ -79,7 +83,7 @@ def sentences(encoded: Encoded, vocabulary: Sequence[str]) -> list[Sentence]:
     ids = iter(encoded.ids.tolist())
     for length in encoded.lengths.tolist():
         found.append([])
-        for word in (vocabulary[own - 1] for own in itertools.islice(ids, length)):
+        for word in (vocabulary[row - 1] for row in itertools.islice(ids, length)):
             has_ended = found[-1] and found[-1][-1] in _ENDS and word not in _ENDS
             if has_ended or len(found[-1]) == _LONGEST:
                 found.append([])
@@ -94,7 +98,7 @@ def word_states(
     # The space marks the start of a word for byte-level tokenizers.
     spaced = [[" " + word for word in sentence] for sentence in found]
     encodings = encoder.model.tokenizer.encode_batch(spaced, is_pretokenized=True)
-    _, states = encoder.states([own.ids for own in encodings], encoder.model.spec.layers)
+    _, states = encoder.states([pieces.ids for pieces in encodings], encoder.model.spec.layers)
     starts = [0, *itertools.accumulate(map(len, found))]
     owner = np.array(
         [

@@ -26,7 +26,6 @@ from educe_jax.files import hub
 from educe_jax.files.digests import digest
 from educe_jax.runtime import deferred
 from educe_jax.runtime.encoded import Encoded
-from educe_jax.runtime.encoder.model import SentenceModel
 from educe_jax.runtime.reader import Ranges, Reader
 from educe_jax.runtime.text import languages
 from educe_jax.runtime.text.tokens import Tokenizer
@@ -59,7 +58,12 @@ class WordReader(Reader):
         train = corpus.train
         group = splits.groups_of_examples(train) if train.groups else None
         return cls.for_texts(
-            train.inputs, train.targets, settings, group, corpus.as_first_released, corpus.unlabelled
+            train.inputs,
+            train.targets,
+            settings,
+            group,
+            corpus.as_first_released,
+            corpus.unlabelled,
         )
 
     @classmethod
@@ -76,7 +80,7 @@ class WordReader(Reader):
             settings = dataclasses.replace(settings, normalise_text=not as_first_released)
         name = settings.vectors or defaults.word_vectors(languages.find(inputs))
         settings = dataclasses.replace(settings, vectors=name)
-        model = _context_model(name) if settings.encoder == "context" else None
+        model = pretrained.fetch(name) if settings.encoder == "context" else None
         tokenizer = Tokenizer.of(settings)
         indexed = _index(inputs, tokenizer, settings.max_words or MAX_WORDS)
         max_words = settings.max_words or default_max_words(indexed.full_lengths)
@@ -116,9 +120,9 @@ class WordReader(Reader):
     @classmethod
     def restore(cls, folder: Path, settings: Settings) -> Self:
         vectors: WordVectors | TunedVectors
-        vectors = pretrained = restore_vectors(folder)
+        vectors = untuned = restore_vectors(folder)
         if settings.tune_vectors:
-            vectors = TunedVectors.restore(pretrained, folder, settings.vector_scale or 1)
+            vectors = TunedVectors.restore(untuned, folder, settings.vector_scale or 1)
         has_context = settings.encoder == "context"
         context = Context.restore(folder, settings.precision) if has_context else None
         return cls(vectors, Tokenizer.of(settings), settings.max_words or MAX_WORDS, context)
@@ -186,15 +190,6 @@ def _learnt_vectors(texts: Sequence[str], tokenizer: Tokenizer, seed: int) -> Wo
     except ImportError as error:  # It is left out where it has no wheel.
         raise UserError(f"--vectors=skipgram needs gensim: pip install gensim ({error})") from error
     return skipgram.learn_vectors(texts, tokenizer, seed)
-
-
-def _context_model(name: str) -> SentenceModel:
-    try:
-        return pretrained.fetch(name)
-    except UserError as error:
-        raise UserError(
-            f"--encoder=context needs a sentence encoder as --vectors. {error}"
-        ) from error
 
 
 def _index(texts: Iterable[str], tokenizer: Tokenizer, limit: int) -> _Indexed:

@@ -56,7 +56,7 @@ class PieceVectors:
         """Each word's vector, and whether the table knows more of it than its letters."""
         spellings = (str, str.capitalize, str.upper) if self.tries_capitals else (str,)
         tried = zip(*(self._pieces(map(spell, words)) for spell in spellings), strict=True)
-        encoded = [min(own, key=self._roughness) for own in tried]
+        encoded = [min(options, key=self._roughness) for options in tried]
         pieces = [[piece for piece in word if piece not in self._special] for word in encoded]
         counts = np.array([len(word) for word in pieces])
         used, columns = np.unique(np.fromiter(itertools.chain(*pieces), int), return_inverse=True)

@@ -13,6 +13,10 @@ from educe_jax.models.interface import Words
 
 States = Float[Array, "batch words features"]
 
+# An RCNN whose gates all start at 1/2 forgets within three words, and is slow to learn what a
+# sentence is about. With this bias, a unit keeps 98% of its state at each word.
+_SENTENCE_MEMORY = 4.0
+
 
 def uniform(limit: float) -> nn.initializers.Initializer:
     return lambda key, shape, dtype=jnp.float32: jax.random.uniform(
@@ -85,6 +89,7 @@ class Recurrent(nn.Module):
     cell: str
     size: int
     input_size: int
+    longest_memory: float = 0.0  # An RCNN's gates start with biases from 0 up to this logit.
 
     def setup(self) -> None:
         is_lstm = self.cell == "lstm"
@@ -92,7 +97,11 @@ class Recurrent(nn.Module):
         drives, gates = (4 * self.size,) * 2 if is_lstm else (3 * self.size, self.size)
         self.input = self.param("input", draw, (self.input_size, drives))
         self.recurrent = self.param("recurrent", draw, (self.size, gates))
-        self.bias = self.param("bias", draw, (drives,) if is_lstm else (2, self.size))
+        if is_lstm:
+            self.bias = self.param("bias", draw, (drives,))
+        else:
+            decays = jnp.linspace(0, self.longest_memory, self.size)
+            self.bias = self.param("bias", lambda key: draw(key, (2, self.size)).at[0].add(decays))
 
     def weights(self) -> tuple[Array, Array]:
         return self.recurrent, self.bias
@@ -117,7 +126,9 @@ class Bidirectional(nn.Module):
     def __call__(self, words: Words) -> States:
         passes = []
         for name, order in (("forward", 1), ("backward", -1)):
-            layer = Recurrent(self.cell, self.size, words.table.shape[1], name=name)
+            layer = Recurrent(
+                self.cell, self.size, words.table.shape[1], _SENTENCE_MEMORY, name=name
+            )
             drive = embed_by_time(words, layer.input, order)
             passes.append((drive, words.mask.T[::order], *layer.weights()))
         if jax.default_backend() == "cpu":

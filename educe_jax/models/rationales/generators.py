@@ -37,13 +37,13 @@ def choice_logits(
         return logits
 
     def step(carry: tuple, inputs: tuple) -> tuple[tuple, Scalar]:
-        (memory, ahead), (own, drive, threshold) = carry, inputs
-        logit = own + jnp.sum(memory.hidden * dependence.output) - pull * ahead
+        (memory, ahead), (alone, drive, threshold) = carry, inputs
+        logit = alone + jnp.sum(memory.hidden * dependence.output) - pull * ahead
         z = logit > threshold
         memory = rcnn_step(
             memory, drive + z * dependence.choice, dependence.recurrent, dependence.bias
         )
-        return (memory, ahead + z - jax.nn.sigmoid(own)), logit
+        return (memory, ahead + z - jax.nn.sigmoid(alone)), logit
 
     zeros = jnp.zeros_like(dependence.output)
     start = Memory(zeros, zeros, zeros), jnp.zeros(())

@@ -47,8 +47,8 @@ class Rationale:
         params = dict(Network(self.config, self.labels).init(key, words)["params"])
         if self.labels:
             params["output"]["bias"] = base
-        if self.config.rate_over == "set":
-            params["threshold"] = jnp.zeros(())  # No gradient moves it: see `word_scores`.
+        if self.config.has_threshold:
+            params["threshold"] = jnp.zeros(())  # No gradient moves it: see `word_logits`.
         return params, Penalties(self.config).init()
 
     def loss(
@@ -79,19 +79,14 @@ class Rationale:
         if self.config.selection_rate == 1:
             gates = words.mask.astype(jnp.float32)
         else:
-            scores, dependence = self.apply(params, "generate", words)
-            if self.config.rate_over == "set":  # So that a text's company has no say.
-                scores = scores.at[..., 0].add(-params["threshold"])
-            else:
-                scores = self._shifted_to_rate(scores, words)
-            gates = self.choose(scores, dependence, words)
+            gates = self.choose(*self._test_scores(params, words), words)
         logits = self.apply(params, "predict", words, gates[:, None])[:, 0]
         penalty = Penalties(self.config).raw(_counts((gates > 0).astype(jnp.float32), words))
         return Decision(logits, gates > 0, penalty=penalty)
 
-    def word_scores(self, params: Params, words: Words) -> Float[Array, "batch words"]:
-        """With a rate over the set, `threshold` is their quantile on the validation texts."""
-        return self.apply(params, "generate", words)[0][..., 0]
+    def word_logits(self, params: Params, words: Words) -> Float[Array, "batch words"]:
+        """With a rate over the set, `threshold` puts that share of the validation words' over 0."""
+        return self._greedy_logits(*self._test_scores(params, words))
 
     def validation_score(self, task_score: float, decision: Decision) -> float:
         """Minus the cost. At a given selection rate, only the task's share of it counts."""
@@ -137,8 +132,16 @@ class Rationale:
         self, scores: Scores, dependence: Dependence | None, words: Words
     ) -> Float[Array, "batch words"]:
         """The gates at test time."""
-        logits = self._choice_logits(scores, dependence, jnp.zeros_like(scores.mT))[:, 0]
-        return self._best_words(logits, words).astype(jnp.float32)
+        return self._best_words(self._greedy_logits(scores, dependence), words).astype(jnp.float32)
+
+    def _test_scores(self, params: Params, words: Words) -> tuple[Scores, Dependence | None]:
+        scores, dependence = self.apply(params, "generate", words)
+        if self.config.has_threshold:  # Not the batch's shift: a text's company must have no say.
+            return scores.at[..., 0].add(-params["threshold"]), dependence
+        return self._shifted_to_rate(scores, words), dependence
+
+    def _greedy_logits(self, scores: Scores, dependence: Dependence | None) -> Array:
+        return self._choice_logits(scores, dependence, jnp.zeros_like(scores.mT))[:, 0]
 
     def _sample(self, params: Params, words: Words, keys: PRNGKeyArray, step: Array) -> Draw:
         config = self.config

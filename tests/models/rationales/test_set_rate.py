@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
+from educe_jax.config import kinds
 from educe_jax.config.settings import Settings
 from educe_jax.data.sources import DataOptions
-from educe_jax.errors import UserError
 from educe_jax.models.interface import AXIS
 from educe_jax.models.rationales import masks
 from educe_jax.runtime import saved
@@ -55,14 +55,14 @@ def test_a_text_with_nothing_to_say_selects_less(kind, no_checkpoints, planted_f
 
     telling = planted.corpus(30, seed=1)[0]
     is_topic = ~np.isin(" ".join(telling).split(), planted.FILLER)
-    assert selected(telling)[is_topic].mean() > 0.7 and selected(silent[:30]).mean() < 0.05
+    # Either of a text's two topic words tells its label.
+    assert selected(telling)[is_topic].reshape(-1, 2).any(1).mean() > 0.9
+    assert selected(silent[:30]).mean() < 0.05
     # The threshold is fixed, so a text's company has no say.
     np.testing.assert_array_equal(selected([*silent[:30], *telling])[300:], selected(telling))
 
 
-@pytest.mark.parametrize(
-    "changes", [{"model": "educe"}, {"selection_rate": 1}, {"sparsity_weight": 0.1}]
-)
-def test_models_without_a_rate_to_share_are_refused(changes):
-    with pytest.raises(UserError, match="--rate_over=set"):
-        Settings(**{"model": "rationale", "rate_over": "set"} | changes)
+@pytest.mark.parametrize("changes", [{"model": "attention"}, {"sparsity_weight": 0.1}])
+def test_a_model_without_a_rate_to_share_ignores_it(changes):
+    settings = Settings(**{"model": "rationale", "rate_over": "set"} | changes)
+    assert "rate_over" in kinds.ignored_settings(settings)
