@@ -23,7 +23,7 @@ _PULL = 2.5  # At a topic weight of 1.
 
 @dataclasses.dataclass(frozen=True)
 class Prototypes:
-    """Implements `interface.ConceptModel`. A batch's "words" are sentences.
+    """Implements `interface.Model`. A batch's "words" are sentences.
 
     In training, each concept owns one prototype. Once merged it owns several. A prototype for
     pleasantries has no owner, nor has one whose concept was dropped: their sentences go to no

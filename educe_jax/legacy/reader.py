@@ -23,9 +23,8 @@ from educe_jax.files.digests import digest, digest_of_texts
 from educe_jax.legacy import leaning_fit
 from educe_jax.legacy.leanings import Scorer
 from educe_jax.runtime.encoded import Encoded
-from educe_jax.runtime.encoder.legibility import Legibility
 from educe_jax.runtime.encoder.model import SentenceModel, Usage
-from educe_jax.runtime.encoder.reader import EncoderReader, centred
+from educe_jax.runtime.encoder.reader import EncoderReader, Legibility, centred
 from educe_jax.runtime.reader import Ranges
 from educe_jax.runtime.text import languages, splitting
 from educe_jax.runtime.text.tokens import Tokenizer

@@ -1,7 +1,7 @@
 """What a model receives and returns. The training loop and the report know nothing else of it."""
 
 import dataclasses
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
@@ -69,7 +69,11 @@ class Objective(Protocol):
 
 
 class Model(Objective, Protocol):
-    """Hashable and stateless; its methods are pure."""
+    """Hashable and stateless; its methods are pure.
+
+    One with concepts also has `keep_concepts(params, kept)`, and its logits are
+    `params["head"]["base"] + present @ params["head"]["output"]`.
+    """
 
     def init(
         self, key: PRNGKeyArray, words: Words, base: Float[Array, " labels"]
@@ -81,11 +85,3 @@ class Model(Objective, Protocol):
 
     def validation_score(self, task_score: float, decision: Decision) -> float:
         """The criterion for keeping an epoch's parameters. Higher is better."""
-
-
-@runtime_checkable
-class ConceptModel(Model, Protocol):
-    """Its logits are `params["head"]["base"] + present @ params["head"]["output"]`."""
-
-    def keep_concepts(self, params: Params, kept: list[int]) -> Params:
-        """The parameters of a model with only these concepts, which find what they found."""

@@ -15,7 +15,7 @@ from educe_jax.features.sentences import graph
 from educe_jax.files import storage
 from educe_jax.prototypes import leanings
 from educe_jax.runtime import explanations
-from educe_jax.runtime.encoder import requirements
+from educe_jax.runtime.encoder import exported
 from educe_jax.runtime.encoder.exported import ExportedEncoder
 from educe_jax.runtime.predictor import Predictor
 from educe_jax.training import workdir
@@ -57,7 +57,7 @@ def export(predictor: Predictor, is_int8: bool) -> Predictor:
     )
     examples = [text for note in source.notes for text in note["examples"]] if is_int8 else []
     built = graph.build(encoder.model, encoder.unpooled, encoder.pieces_of(examples))
-    light = ExportedEncoder(table_only, built, requirements.installed())
+    light = ExportedEncoder(table_only, built, exported.requirements())
     reader = dataclasses.replace(source.reader, encoder=light)
     params = {name: part for name, part in source.params.items() if name != "unseen"}
     return dataclasses.replace(source, reader=reader, params=params)

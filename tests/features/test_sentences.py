@@ -14,8 +14,8 @@ from educe_jax.features.sentences import pretrained
 from educe_jax.features.sentences.encoder import SentenceEncoder
 from educe_jax.files import hub
 from educe_jax.runtime.encoder import cache
-from educe_jax.runtime.encoder.legibility import Legibility
 from educe_jax.runtime.encoder.model import SentenceModel, Usage
+from educe_jax.runtime.encoder.reader import Legibility
 from educe_jax.runtime.text import languages, splitting
 from educe_jax.runtime.text.normalising import normalise
 from tests import planted, tiny_encoder

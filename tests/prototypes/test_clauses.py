@@ -85,6 +85,11 @@ def test_praise_and_blame_in_one_sentence_are_parted():
     assert [len(cut(row["text"])) for row in everyday("two_aspects")] == [2] * 10
 
 
+def test_how_something_was_is_no_new_statement():
+    text = "My only complaint was how dark the lighting was."
+    assert cut(text) == [text]
+
+
 def test_speech_without_full_stops_has_the_clauses_of_its_written_form():
     for row in everyday("transcript"):
         assert cut(row["text"]) == [own.lower().rstrip(".") for own in cut(row["plain"])]

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from educe_jax import EduceClassifier, EduceRegressor, UserError
 from educe_jax.config import defaults
-from educe_jax.prototypes import shortcuts
+from educe_jax.prototypes import notes
 from educe_jax.runtime import explanations
 from tests import planted
 
@@ -272,7 +272,9 @@ def test_two_rows_a_class_are_enough_to_train():
 
 def test_a_byline_is_a_shortcut():
     oil = [f"(Reuters) Oil prices {verb}." for verb in ("rose", "fell", "held")] * 2
-    assert shortcuts.sign(oil, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
+    assert (
+        notes.shortcut_sign(oil, np.zeros((6, 2), bool)) == "most of its excerpts hold “(Reuters)”"
+    )
 
 
 def test_the_verdict_names_the_encoder_for_another_language(run, tmp_path):

@@ -10,7 +10,7 @@ from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.config.settings import PROTOTYPE_ABLATIONS, Settings
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.prototypes import fitting, leanings, placing, scales, tuning
-from educe_jax.prototypes.topics import examples, names, nouns, view
+from educe_jax.prototypes.topics import examples, nouns, view
 from educe_jax.runtime.encoded import unit
 from educe_jax.runtime.prototypes.sides import Sides
 from educe_jax.runtime.prototypes.terms import Vocabulary
@@ -181,7 +181,7 @@ def test_an_example_holds_no_contact_detail_even_if_every_excerpt_does(detail):
 
 def named(texts):
     phrases = nouns.phrases(texts, np.arange(len(texts)), "en", 3)
-    return names.name(nouns.things(phrases), phrases, np.ones(len(texts), bool))[0]
+    return nouns.topic_name(nouns.things(phrases), phrases, np.ones(len(texts), bool))[0]
 
 
 def test_a_name_is_the_whole_noun_phrase_or_a_short_list_of_them():

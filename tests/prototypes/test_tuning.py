@@ -52,7 +52,9 @@ def test_clauses_packed_in_a_row_are_read_as_if_alone(pooling, settings, corpus)
     spec = dataclasses.replace(reader.encoder.model.spec, pooling=pooling)
     encoder = type(reader.encoder)(dataclasses.replace(reader.encoder.model, spec=spec), "float32")
     reader = dataclasses.replace(reader, encoder=encoder)
-    clauses = tuning._with_lower(reader, reader.encode(["Apple w1 w2.\n\nTin w3.", "Crow w4."]), 1)
+    clauses = tuning._with_lower(
+        reader.encoder, reader.encode(["Apple w1 w2.\n\nTin w3.", "Crow w4."]), 1
+    )
     assert clauses.lengths.tolist() == [2, 1]
     pieces = tuning._as_pieces(reader, clauses)
     ids = np.zeros((2, pieces.lengths.max() + 3), int)

@@ -50,7 +50,7 @@ def test_from_an_export_to_a_served_model(run, browser, tmp_path, monkeypatch):
         assert "account" in page.inner_text(".answer") and "<b onclick=x>" in page.inner_text(
             ".text"
         )
-        assert "password" in page.locator("mark strong").all_inner_texts()
+        assert "I forgot my password." in page.locator("mark").last.inner_text()
 
         with socket.create_connection(("127.0.0.1", int(address[1]))) as slow:
             head = f"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"

@@ -25,7 +25,7 @@ _MAX_FREQUENCY = 0.7
 
 @dataclasses.dataclass(frozen=True)
 class Educe:
-    """Implements `interface.ConceptModel`. The first `seeded` concepts keep their alpha."""
+    """Implements `interface.Model`. The first `seeded` concepts keep their alpha."""
 
     config: EduceConfig
     task: Task

@@ -15,7 +15,7 @@ from scipy.cluster import hierarchy
 from educe_jax.config.definitions import Topic
 from educe_jax.config.models.prototypes import PrototypeConfig
 from educe_jax.config.settings import MAX_CONCEPTS, Settings
-from educe_jax.prototypes.topics import examples, names, nouns, view
+from educe_jax.prototypes.topics import examples, nouns, view
 from educe_jax.prototypes.topics.nouns import Phrase
 from educe_jax.prototypes.topics.view import Vectors
 from educe_jax.runtime.encoded import unit
@@ -178,7 +178,7 @@ def _name(group: _Group, sample: Sample, is_member: Bool[np.ndarray, " rows"]) -
         return None
     if not group.nouns:
         return OVERALL
-    name, is_covered = names.name(group.nouns, sample.phrases, is_member)
+    name, is_covered = nouns.topic_name(group.nouns, sample.phrases, is_member)
     by_chance = is_covered[~is_member].mean() if (~is_member).any() else 0
     purity = is_covered[is_member].mean() - by_chance
     return name if purity >= PrototypeConfig.least_purity else None

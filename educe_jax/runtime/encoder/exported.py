@@ -1,6 +1,9 @@
-"""An exported sentence encoder, run by ONNX Runtime on the CPU. It never imports JAX."""
+"""An exported sentence encoder, run by ONNX Runtime on the CPU. Its requirements.txt pins that."""
 
 import collections
+import importlib.metadata
+import logging
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +14,6 @@ import onnxruntime
 
 from educe_jax.config import machine
 from educe_jax.config.settings import Settings
-from educe_jax.runtime.encoder import requirements
 from educe_jax.runtime.encoder.cache import SentenceCache
 from educe_jax.runtime.encoder.encoding import Encoder, Pieces
 from educe_jax.runtime.encoder.model import GRAPH_FILE, SentenceModel
@@ -19,11 +21,21 @@ from educe_jax.runtime.prototypes.reader import ClauseReader
 
 _PIECES_PER_BATCH = 256  # Larger batches are no faster.
 
+logger = logging.getLogger(__name__)
+
+REQUIREMENTS_FILE = "txt"
+_HEADING = "# The versions that this model was checked with. Add educe_jax with --no-deps."
+_PACKAGES = (
+    *("absl-py", "beautifulsoup4", "etils[epath]", "fastapi", "filelock", "jaxtyping", "jinja2"),
+    *("numpy", "orjson", "prometheus_client", "py3langid", "regex", "rich", "safetensors"),
+    *("sentencex", "threadpoolctl", "tokenizers", "tqdm", "uvicorn", "python-dateutil"),
+)
+
 
 class ExportedEncoder(Encoder):
     """Its `model` keeps only the token table. The other weights are in the `graph`.
 
-    `pins` is the text of its requirements.txt, which exports before release 0.4 lack.
+    `pins` is the text of its txt, which exports before release 0.4 lack.
     """
 
     is_export = True
@@ -40,11 +52,11 @@ class ExportedEncoder(Encoder):
         super().__init__(model, precision, SentenceCache(precision, is_on=False))
         self.threads, self._pins = machine.cores(), pins
         if precision == "int8":
-            requirements.warn_of_another_runtime(pins)
+            _warn_of_another_runtime(pins)
 
     @classmethod
     def restore(cls, folder: Path) -> Self:
-        listed = folder / requirements.FILE
+        listed = folder / REQUIREMENTS_FILE
         pins = listed.read_text("utf-8", "replace") if listed.exists() else ""
         return cls(SentenceModel.restore(folder), folder / GRAPH_FILE, pins)
 
@@ -52,7 +64,7 @@ class ExportedEncoder(Encoder):
         super().save(folder)
         (folder / GRAPH_FILE).write_bytes(bytes(self._graph))
         if self._pins:
-            (folder / requirements.FILE).write_bytes(self._pins.encode())
+            (folder / REQUIREMENTS_FILE).write_bytes(self._pins.encode())
 
     def remember(self, is_on: bool) -> None:
         """It is quick enough without a cache."""
@@ -84,3 +96,27 @@ class ExportedEncoder(Encoder):
 
 def restore_reader(folder: Path, settings: Settings) -> ClauseReader:
     return ClauseReader.restore(folder, settings, ExportedEncoder.restore(folder))
+
+
+def requirements() -> str:
+    """All that `predict` and `serve` need, in the versions that are installed."""
+    # The builds of ONNX Runtime have several names, such as onnxruntime-gpu.
+    lines = [f"onnxruntime=={onnxruntime.__version__}", *map(_pinned, _PACKAGES)]
+    return "\n".join([_HEADING, *sorted(lines), ""])
+
+
+def _warn_of_another_runtime(listed: str) -> None:
+    checked = re.search(r"(?m)^onnxruntime==(\S+)", listed)
+    if checked and checked[1] != onnxruntime.__version__:
+        logger.warning(
+            "This int8 model was checked with ONNX Runtime %s, and some of its answers may differ "
+            "with %s. Install the %s in its folder.",
+            *(checked[1], onnxruntime.__version__, REQUIREMENTS_FILE),
+        )
+
+
+def _pinned(package: str) -> str:
+    try:
+        return f"{package}=={importlib.metadata.version(package.partition('[')[0])}"
+    except importlib.metadata.PackageNotFoundError:
+        return package

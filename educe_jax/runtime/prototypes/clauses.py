@@ -150,7 +150,9 @@ def _run_on_rules(language: str) -> list[_Rule]:
     if language != "en":
         return []
     copula, acts_on_us = _whole(COPULAS[language]), r"\w+ed\s+(?:us|me)\b"
-    is_complete = _pattern(rf"(?:{copula}\s+(?:\w+\s+){{0,3}}\w+(?<!ing)|{acts_on_us})$").search
+    is_complete = _pattern(
+        rf"(?:{copula}\s+(?:\w+\s+){{0,3}}\w+(?<!ing|\bhow \w+)|{acts_on_us})$"
+    ).search
     opens = _pattern(rf"(?:the|my|our)\s+(?:\w+\s+){{1,2}}(?:{copula}|{acts_on_us})").match
     return [_Rule(_pattern(rf"{_bare_space(language)}(?:and\s+)?"), is_complete, opens)]
 
