@@ -43,8 +43,10 @@ class ExportedEncoder(Encoder):
     def __init__(self, model: SentenceModel, graph: bytes | Path, pins: str = "") -> None:
         onnxruntime.disable_telemetry_events()  # In case it was imported before this package.
         options = onnxruntime.SessionOptions()
-        # A batch for each core is faster than sharing out products this small.
-        options.intra_op_num_threads, options.log_severity_level = 1, 3
+        options.log_severity_level = 3
+        # Each core takes a batch. A helper thread speeds up a lone text, and sleeps otherwise.
+        options.intra_op_num_threads = min(machine.cores(), 2)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         # Needed only to save it again. Mapped, it takes no memory, and outlives its file.
         self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
