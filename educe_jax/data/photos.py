@@ -1,7 +1,6 @@
 """Photos on disk: finding them, opening them upright in RGB, and locating regions in them."""
 
 import contextlib
-import hashlib
 import logging
 import os
 import warnings
@@ -15,6 +14,7 @@ from educe_jax.data import user_files
 from educe_jax.data.examples import Corpus, Examples
 from educe_jax.data.tables.labelled import require_no_splits
 from educe_jax.errors import UserError
+from educe_jax.files.digests import digest_of_file
 from educe_jax.files.paths import expanded
 
 Box = tuple[int, int, int, int]  # Left, top, right, bottom; the last two are exclusive.
@@ -48,8 +48,7 @@ def photo_size(path: str | Path) -> tuple[int, int]:
 def photo_digest(path: str | Path) -> str:
     """A hash of the file's contents."""
     try:
-        with open(expanded(path), "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of_file(expanded(path))
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from error
 

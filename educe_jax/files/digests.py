@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -19,3 +20,9 @@ def digest_of_texts(texts: Iterable[str]) -> np.ndarray:
     for text in texts:
         summary.update(ascii(text).encode())
     return np.frombuffer(summary.digest(), np.uint8)
+
+
+def digest_of_file(path: Path) -> str:
+    """The whole SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

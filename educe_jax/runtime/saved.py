@@ -15,6 +15,7 @@ from educe_jax.config import kinds
 from educe_jax.config.settings import Settings
 from educe_jax.errors import UserError, require_readable
 from educe_jax.files import storage
+from educe_jax.files.digests import digest_of_file
 from educe_jax.runtime import deferred
 from educe_jax.runtime.decisions import Params
 from educe_jax.runtime.encoder.model import GRAPH_FILE
@@ -49,7 +50,7 @@ def save(predictor: Predictor, path: storage.Location) -> None:
             **{name: getattr(predictor, name).tolist() for name in _PER_LABEL},
             **predictor.manifest_fields(),
             "settings": dataclasses.asdict(predictor.settings),
-            "sha256": {file.name: _digest(file) for file in sorted(folder.iterdir())},
+            "sha256": {file.name: digest_of_file(file) for file in sorted(folder.iterdir())},
         }
         storage.write_json(folder / MANIFEST, manifest | {_CHECKSUM: _checksum(manifest)})
 
@@ -92,7 +93,7 @@ def _restore(folder: Path, manifest: dict[str, Any]) -> Predictor:
     if is_checked and manifest.pop(_CHECKSUM) != _checksum(manifest):
         raise ValueError(f"{MANIFEST} does not match its checksum")
     for name, digest in manifest["sha256"].items():
-        if _digest(folder / Path(name).name) != digest:
+        if digest_of_file(folder / Path(name).name) != digest:
             raise ValueError(f"{name} does not match its checksum")
     if unknown := set(manifest["settings"]) - {
         field.name for field in dataclasses.fields(Settings)
@@ -159,8 +160,3 @@ def _nested(tensors: dict[str, np.ndarray]) -> Params:
 def _checksum(manifest: dict[str, Any]) -> str:
     """Of the values, so that a tool may change the file's spacing or line ends."""
     return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

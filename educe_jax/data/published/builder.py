@@ -20,10 +20,10 @@ import tensorflow_datasets as tfds
 from tensorflow_datasets.proto import tf_example_pb2
 
 from educe_jax.data.examples import Annotation, Corpus, Examples
-from educe_jax.data.published.files import sha256
 from educe_jax.data.published.source import Source
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
+from educe_jax.files.digests import digest_of_file
 
 _SPLITS = ("train", "validation", "test")
 
@@ -114,7 +114,7 @@ def _corpus(source: Source, paths: Sequence[Path], folder: Path) -> Corpus:
 
 def _fingerprint(source: Source, paths: Sequence[Path], as_first_released: bool) -> str:
     """tfds caches by name and version alone, and would serve a subset as the full set."""
-    parts = [*source.labels, *map(sha256, paths)]
+    parts = [*source.labels, *map(digest_of_file, paths)]
     if not as_first_released:
         parts.append("near copies together")
     return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]

@@ -1,6 +1,5 @@
 """Finds a published set's files under `--data_dir`, or downloads them once."""
 
-import hashlib
 import http.client
 import logging
 import shutil
@@ -16,6 +15,7 @@ import filelock
 from educe_jax.data.published.source import Download, Source
 from educe_jax.errors import UserError
 from educe_jax.files.cache import cache_dir
+from educe_jax.files.digests import digest_of_file
 from educe_jax.files.paths import expanded
 
 _TIMEOUT_SECONDS = 30
@@ -50,11 +50,6 @@ def require(folder: Path, names: Sequence[str], origin: str) -> list[Path]:
     return [folder / name for name in names]
 
 
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _origin(source: Source) -> str:
     if not source.downloads:
         return "The set was withdrawn by its owner, so it is never downloaded."
@@ -75,7 +70,7 @@ def _fetch(download: Download, folder: Path) -> None:
             received.open("wb") as file,
         ):
             shutil.copyfileobj(response, file)
-        if (digest := sha256(received)) != download.sha256:
+        if (digest := digest_of_file(received)) != download.sha256:
             raise OSError(f"{received.name} has the checksum {digest}, not {download.sha256}")
         folder.mkdir(exist_ok=True)
         for path in [_extract(received, member) for member in download.members] or [received]:

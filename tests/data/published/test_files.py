@@ -11,6 +11,7 @@ from educe_jax.data import published
 from educe_jax.data.published import agnews, dbpedia, files, sst
 from educe_jax.data.published.source import Download
 from educe_jax.errors import UserError
+from educe_jax.files.digests import digest_of_file
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def mirror(server, data_dir, monkeypatch):
         downloads = tuple(
             Download(
                 f"http://127.0.0.1:{server.server_port}/{name}",
-                files.sha256(Path(data_dir, name)),
+                digest_of_file(Path(data_dir, name)),
                 download.members,
             )
             for name, download in zip(names, module.SOURCE.downloads, strict=True)
