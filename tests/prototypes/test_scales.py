@@ -43,6 +43,13 @@ def reasons(model, text):
     return {c["excerpt"]: c for c in model.explain([text])[0]["concepts"] if c["present"]}
 
 
+def test_a_mixed_review_needs_no_review_for_being_mixed(model):
+    texts = ["The food was great. The waiter was terrible. We loved it.", "Thanks!"]
+    mixed, empty = model.with_target_accuracy(0.7).explain(texts)
+    assert (mixed["prediction"], mixed["needs_review"], mixed["review_cause"]) == ("3", False, None)
+    assert empty["needs_review"] and empty["review_cause"] in ("no_evidence", "unfamiliar")
+
+
 def test_a_topic_has_two_sides_and_twins_are_one_topic(model):
     found = reasons(model, "The food was great but the waitress was terrible.")
     sides = {text: own["name"].removeprefix(own["topic"]) for text, own in found.items()}

@@ -168,10 +168,13 @@ class PrototypePredictor(Predictor):
         np.add.at(amounts, (text, label), found.amount[counts])
         np.maximum.at(strongest, (text, label), found.strength[counts])
         rivals = (strongest >= _STRONG) & (amounts >= _RIVAL_SHARE * amounts.max(1, keepdims=True))
+        # Praise and blame together are a plain case for the middle of a scale. The thresholds of
+        # format 3, whose sum is diluted, were chosen without such texts.
+        has_middle = len(self.positions) > 2 and not self.topics.dilution[0]
         texts = np.arange(len(encoded))
         return {
             "no_evidence": ~np.isin(texts, text),
-            "torn": (rivals.sum(1) > 1) & self.task.is_exclusive,
+            "torn": (rivals.sum(1) > 1) & self.task.is_exclusive & (not has_middle),
             "unnamed": ~np.isin(texts, text[~self.are_unnamed[concept]]),
         }
 
