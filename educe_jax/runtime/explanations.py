@@ -7,7 +7,6 @@ import itertools
 import json
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from educe_jax.runtime import flips, review
 from educe_jax.runtime.decisions import Decision
 from educe_jax.runtime.encoded import Encoded
 from educe_jax.runtime.predictor import Predictor
-from educe_jax.runtime.reader import Ranges, Reader, excerpts
+from educe_jax.runtime.reader import Ranges, excerpts
 from educe_jax.tasks import Logits, by_label
 
 Record = dict[str, Any]
@@ -27,7 +26,6 @@ FLAGS = ("truncated", "unfamiliar", "no_evidence", "needs_review")  # A record m
 _ABSENT_ENTRIES = weakref.WeakKeyDictionary[Predictor, list[Record]]()
 # Bounds the memory of a call: flips and contributions take concepts x labels numbers an input.
 _NUMBERS_PER_CHUNK = 2_000_000
-_TEXTS_OF_AN_EXPORT = 128  # Its encoder pads no batch, so it loses nothing by small chunks.
 _ESCAPE = "educe_jax.json"
 codecs.register_error(
     _ESCAPE,
@@ -65,24 +63,10 @@ def explain(
     Records share the dicts that are the same in all of them: copy one before changing it.
     """
     forced = {predictor.concept_index(concept): bool(on) for concept, on in (force or {}).items()}
-    size = _TEXTS_OF_AN_EXPORT if predictor.is_export else chunk_size(predictor)
-    chunks, records = [inputs[at : at + size] for at in range(0, len(inputs), size)], []
-    for chunk, encoded in zip(chunks, _encoded_ahead(predictor.reader, chunks), strict=True):
-        records += _explain_chunk(predictor, chunk, encoded, forced)
+    size, records = chunk_size(predictor), []
+    for start in range(0, len(inputs), size):
+        records += _explain_chunk(predictor, inputs[start : start + size], forced)
     return records
-
-
-def _encoded_ahead(reader: Reader, chunks: Sequence[Sequence[str]]) -> Iterator[Encoded]:
-    """Each chunk is encoded while the caller writes the records of the one before."""
-    if not chunks:
-        return
-    encoded = reader.encode(chunks[0])
-    with ThreadPoolExecutor(1) as ahead:
-        for chunk in chunks[1:]:
-            following = ahead.submit(reader.encode, chunk)
-            yield encoded
-            encoded = following.result()
-    yield encoded
 
 
 def to_json(record: Record) -> str:
@@ -122,8 +106,9 @@ def selected_ranges(
 
 
 def _explain_chunk(
-    predictor: Predictor, inputs: Sequence[str], encoded: Encoded, forced: dict[int, bool]
+    predictor: Predictor, inputs: Sequence[str], forced: dict[int, bool]
 ) -> list[Record]:
+    encoded = predictor.reader.encode(inputs)
     found = predictor.decide(encoded)
     decision = _force(predictor, found, forced)
     columns: dict[str, Any] = {"prediction": predictor.predictions(decision.logits)}

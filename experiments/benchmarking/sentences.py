@@ -1,6 +1,5 @@
 """A prototype model's whole explanation, beside sentence-transformers' encoding alone."""
 
-import io
 import json
 import os
 import statistics
@@ -36,7 +35,8 @@ def ours(model_dir: str, texts: Sequence[str], rounds: int) -> dict[str, Any]:
 
         def explain(some: Sequence[str]) -> None:
             rows: list[predict.Row] = [(text, {}) for text in some]
-            predict.write_jsonl(predict.explain_rows(predictor, rows), io.StringIO())
+            with open(os.devnull, "w") as nowhere:
+                predict.write_jsonl(predict.explain_rows(predictor, rows), nowhere)
 
         predictor.reader.warm_up()
         prompt = predictor.reader.encoder.model.usage.prompt

@@ -42,12 +42,8 @@ class ExportedEncoder(Encoder):
 
     def __init__(self, model: SentenceModel, graph: bytes | Path, pins: str = "") -> None:
         onnxruntime.disable_telemetry_events()  # In case it was imported before this package.
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Each core takes a batch. A helper thread speeds up a lone text, and sleeps otherwise.
-        options.intra_op_num_threads = min(machine.cores(), 2)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # A batch for each core is faster than sharing out products this small.
+        self._session = self._lone_session = _session(graph, threads=1)
         # Needed only to save it again. Mapped, it takes no memory, and outlives its file.
         self._graph = np.memmap(graph, mode="r") if isinstance(graph, Path) else graph
         precision = self._session.get_modelmeta().graph_name
@@ -72,6 +68,9 @@ class ExportedEncoder(Encoder):
         """It is quick enough without a cache."""
 
     def warm_up(self) -> None:
+        """A server often has a single text to encode, and two cores finish that sooner."""
+        if self.threads > 1:
+            self._lone_session = _session(bytes(self._graph), threads=2)
         self.encode([""])
 
     def __reduce__(self) -> tuple[type, tuple[SentenceModel, bytes, str]]:
@@ -85,15 +84,24 @@ class ExportedEncoder(Encoder):
             size = max(_PIECES_PER_BATCH // length, 1)
             batches += [rows[at : at + size] for at in range(0, len(rows), size)]
 
+        session = self._lone_session if len(batches) == 1 else self._session
+
         def run(rows: list[int]) -> tuple[list[int], np.ndarray]:
             tokens = self.model.tensors["table"][[pieces[row] for row in rows]]
-            return rows, self._session.run(None, {"tokens": tokens})[0]
+            return rows, session.run(None, {"tokens": tokens})[0]
 
         if len(batches) == 1:
             yield run(batches[0])
             return
         with ThreadPoolExecutor(self.threads) as pool:
             yield from pool.map(run, batches)
+
+
+def _session(graph: bytes | Path, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def restore_reader(folder: Path, settings: Settings) -> ClauseReader:
