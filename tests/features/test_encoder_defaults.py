@@ -73,8 +73,10 @@ def test_the_cache_can_be_turned_off(tiny, tmp_path, monkeypatch):
     monkeypatch.setenv("EDUCE_NO_VECTOR_CACHE", "1")
     encoder = SentenceEncoder(pretrained.fetch(str(tiny)), remember=True)
     encoder.remember(True)
-    encoder.encode(TEXTS)
+    first = encoder.encode(TEXTS)
     assert not (tmp_path / "cache").exists()
+    monkeypatch.setattr(encoder, "_run", None)  # The run itself encodes nothing twice.
+    np.testing.assert_array_equal(encoder.encode(TEXTS), first)
 
 
 def test_telemetry_is_off_before_onnx_runtime_starts(tmp_path):

@@ -32,11 +32,16 @@ class SentenceCache:
 
     def __init__(self, encoder: str, is_on: bool) -> None:
         self._encoder, self.is_on = encoder, is_on
+        # Kept off the disk, vectors still serve their own run, which reads each text many times.
+        self._in_memory: dict[str, np.ndarray] = {}
 
     def fill(self, sentences: Sequence[str], vectors: Vectors) -> Bool[np.ndarray, " sentences"]:
         """Copies the known vectors into their rows, and says which those are."""
         known = np.zeros(len(sentences), bool)
-        if not self._is_in_use():
+        if not self._is_on_disk():
+            for row, sentence in enumerate(sentences):
+                if sentence in self._in_memory:
+                    vectors[row], known[row] = self._in_memory[sentence], True
             return known
         query = "SELECT CAST(vector AS BLOB), checksum FROM vectors WHERE key=?"
         with self._survived(), self._opened() as database:
@@ -47,7 +52,9 @@ class SentenceCache:
         return known
 
     def store(self, sentences: Sequence[str], vectors: Vectors) -> None:
-        if not self._is_in_use():
+        if not self._is_on_disk():
+            if self.is_on:
+                self._in_memory.update(zip(sentences, vectors.copy(), strict=True))
             return
         pairs = zip(map(self._key, sentences), map(np.ndarray.tobytes, vectors), strict=True)
         rows = ((key, vector, zlib.crc32(key + vector)) for key, vector in pairs)
@@ -56,7 +63,7 @@ class SentenceCache:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             database.execute(trim, [MAX_ENTRIES])
 
-    def _is_in_use(self) -> bool:
+    def _is_on_disk(self) -> bool:
         return self.is_on and not os.environ.get("EDUCE_NO_VECTOR_CACHE")
 
     def _key(self, sentence: str) -> bytes:
