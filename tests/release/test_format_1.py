@@ -53,5 +53,7 @@ def test_the_same_words_and_split_train_as_they_did(name, inputs, run, tmp_path,
     """So a figure measured with that release holds wherever the data is read as it was then."""
     expected = expected_in(RELEASE / name)
     monkeypatch.setattr("educe_jax.training.workdir.resumable", lambda _: {"settings": {}})
+    # The one intended change: a two-way RCNN's gates now start with longer memories.
+    monkeypatch.setattr("educe_jax.models.encoders.text._SENTENCE_MEMORY", 0.0)
     run("train", *expected["flags"], f"--workdir={tmp_path / 'run'}")
     assert losses_in(tmp_path / "run") == pytest.approx(expected["losses"], abs=1e-3)

@@ -23,7 +23,7 @@ _PIECES_PER_BATCH = 256  # Larger batches are no faster.
 
 logger = logging.getLogger(__name__)
 
-REQUIREMENTS_FILE = "txt"
+REQUIREMENTS_FILE = "requirements.txt"
 _HEADING = "# The versions that this model was checked with. Add educe_jax with --no-deps."
 _PACKAGES = (
     *("absl-py", "beautifulsoup4", "etils[epath]", "fastapi", "filelock", "jaxtyping", "jinja2"),
@@ -35,7 +35,7 @@ _PACKAGES = (
 class ExportedEncoder(Encoder):
     """Its `model` keeps only the token table. The other weights are in the `graph`.
 
-    `pins` is the text of its txt, which exports before release 0.4 lack.
+    `pins` is the text of its requirements.txt, which exports before release 0.4 lack.
     """
 
     is_export = True
